@@ -1,0 +1,1 @@
+"""Plain typed Python that imports no Django."""

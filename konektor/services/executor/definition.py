@@ -1,0 +1,142 @@
+"""A tool as staff define it: the one format of the admin, REST, imports and storage."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]
+Mode = Literal["immediate", "requires_approval"]
+ParameterType = Literal["string", "number", "integer", "boolean", "array", "object"]
+ReturnType = Literal["object", "array", "string", "number", "boolean"]
+Trimmed = Annotated[str, StringConstraints(strip_whitespace=True)]
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=128)]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", populate_by_name=True)
+
+
+class Parameter(Part):
+    name: Name
+    type: ParameterType = "string"
+    required: bool = False
+    description: Trimmed = ""
+    choices: list[str | int | float] = []
+    example: Any = None
+    sensitive: bool = False
+    source: Trimmed = Field("", description="Such as `customer.id`. Hides it from the model.")
+    json_schema: dict[str, Any] | None = Field(
+        None, alias="schema", description="Further JSON Schema: items, properties, bounds."
+    )
+
+
+class Header(Part):
+    name: Name
+    value: str = ""
+    secret: bool = False
+
+
+class QueryPair(Part):
+    name: Name
+    value: str | None = Field("", description="Null sends the name alone, with no `=`.")
+    secret: bool = False
+    style: Literal["repeat", "comma", "space", "pipe", "brackets"] = Field(
+        "repeat", description="How a list or an object is written."
+    )
+
+
+class Body(Part):
+    kind: Literal["json", "form", "multipart", "raw"] = "json"
+    template: Any = Field(
+        None, description="Any JSON for `json`, an object for forms, and text for `raw`."
+    )
+    content_type: Trimmed = ""
+    list_style: Literal["indexed", "repeat", "comma"] = Field(
+        "indexed", description="In forms: `tags[0]=a`, `tags=a&tags=b` or `tags=a,b`."
+    )
+
+
+class GraphQL(Part):
+    document: str
+    operation_name: Trimmed = ""
+
+
+class Soap(Part):
+    """Either an operation of a WSDL, or an envelope written by hand."""
+
+    version: Literal["1.1", "1.2"] = "1.1"
+    action: Trimmed = ""
+    operation: Trimmed = ""
+    binding: Trimmed = ""
+    wsdl: str = ""
+    imports: dict[str, str] = Field({}, description="Documents that the WSDL names, by location.")
+    template: dict[str, Any] | None = Field(None, description="The operation's input.")
+    header_template: dict[str, Any] | None = None
+    envelope: str = ""
+
+
+class Auth(Part):
+    kind: Literal[
+        "none", "bearer", "header", "query", "basic", "wsse", "oauth2", "oauth2_code", "profile"
+    ] = "none"
+    token: str = ""
+    name: Trimmed = ""
+    value: str = ""
+    username: Trimmed = ""
+    password: str = ""
+    token_url: Trimmed = ""
+    authorize_url: Trimmed = ""
+    client_id: Trimmed = ""
+    client_secret: str = ""
+    client_auth: Literal["basic", "body"] = "basic"
+    scopes: list[Trimmed] = []
+    profile: Trimmed = Field("", description="The name of an auth profile.")
+
+
+class CircuitBreaker(Part):
+    failure_threshold: int = Field(5, ge=1, le=1_000)
+    reset_ms: int = Field(60_000, ge=1, le=86_400_000)
+
+
+class ToolDefinition(Part):
+    name: Name
+    description: Trimmed = ""
+    enabled: bool = False
+    method: Method = "GET"
+    url: Trimmed = ""
+    parameters: list[Parameter] = []
+    query: list[QueryPair] = []
+    headers: list[Header] = []
+    body: Body | None = None
+    graphql: GraphQL | None = None
+    soap: Soap | None = None
+    auth: Auth = Auth()
+    mtls_profile: Trimmed = ""
+
+    response_parts: list[Trimmed] = []
+    return_type: ReturnType | None = None
+    output_schema: dict[str, Any] | None = None
+    failed_when: Trimmed = ""
+    unknown_when: Trimmed = ""
+
+    mode: Mode | None = Field(None, description="By default reads run and writes wait.")
+    reads_only: bool = False
+
+    timeout_ms: int = Field(10_000, ge=1, le=120_000)
+    retries: int = Field(0, ge=0, le=10)
+    retry_delay_ms: int = Field(1_000, ge=0, le=60_000)
+    retry_strategy: Literal["fixed", "exponential"] = "fixed"
+    idempotency_header: Trimmed = ""
+    rate_limit_per_minute: int | None = Field(None, ge=1, le=1_000_000)
+    circuit_breaker: CircuitBreaker | None = None
+
+    @property
+    def is_write(self) -> bool:
+        return not (self.method in ("GET", "HEAD") or self.reads_only)
+
+    @property
+    def effective_mode(self) -> Mode:
+        return self.mode or ("requires_approval" if self.is_write else "immediate")
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", by_alias=True)

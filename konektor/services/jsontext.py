@@ -1,0 +1,60 @@
+"""JSON from outside: exact integers, bounded nesting, and nothing that cannot be stored."""
+
+import json
+import math
+import re
+from typing import Any
+
+import orjson
+
+MAX_DEPTH = 64
+
+# orjson reads an integer beyond 64 bits as a float, which would alter an id.
+_LONG_NUMBER = re.compile(rb"\d{19}")
+
+
+def loads(text: bytes | str, *, max_depth: int = MAX_DEPTH) -> Any:
+    """Raises ValueError with a message that names the cause."""
+    data = text.encode(errors="replace") if isinstance(text, str) else text
+    data = data.removeprefix(b"\xef\xbb\xbf")
+    value = orjson.loads(data)
+    if data.count(b"{") + data.count(b"[") > max_depth and _deeper_than(value, max_depth):
+        raise ValueError(f"it is nested more than {max_depth} levels deep")
+    return json.loads(data, parse_float=_finite) if _LONG_NUMBER.search(data) else value
+
+
+def dumps(value: Any) -> str:
+    return dump_bytes(value).decode()
+
+
+def dump_bytes(value: Any) -> bytes:
+    try:
+        return orjson.dumps(value, default=str, option=orjson.OPT_UTC_Z)
+    except orjson.JSONEncodeError:  # An integer beyond 64 bits.
+        text = json.dumps(value, default=_as_text, ensure_ascii=False, separators=(",", ":"))
+        return text.encode(errors="replace")
+
+
+def _as_text(value: Any) -> Any:
+    return orjson.loads(dump_bytes(value))
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError("a number in it is too large")
+    return number
+
+
+def _deeper_than(value: Any, depth: int) -> bool:
+    level = [value]
+    for _ in range(depth):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+        if not level:
+            return False
+    return True

@@ -1,0 +1,155 @@
+"""The one outbound HTTP client: address guard, one deadline, bounded answers, no cookies."""
+
+import asyncio
+import socket
+import ssl
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import aiohttp
+import httpx
+from aiohttp.abc import AbstractResolver
+from httpx_aiohttp import AiohttpTransport
+
+from konektor.services.net import addresses
+from konektor.services.net.connections import (
+    ClientCertificate,
+    ConnectionLost,
+    SocketMaker,
+    guarded_session,
+    tls_context,
+)
+from konektor.services.net.egress import AddressRefused, Egress
+
+_DEFAULT_HEADERS = {"user-agent": "Konektor", "accept": "*/*", "accept-encoding": "gzip"}
+_GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
+
+
+class NetError(Exception):
+    """No usable answer came. `sent` is false only when the request provably never left."""
+
+    def __init__(self, code: str, detail: str, *, sent: bool, status: int | None = None) -> None:
+        super().__init__(detail)
+        self.code = code
+        self.detail = detail
+        self.sent = sent
+        self.status = status  # Set when the status line came and the body did not.
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    status: int
+    headers: httpx.Headers
+    body: bytes
+    too_large: bool = False  # Then `body` is only its start.
+
+
+@dataclass
+class Network:
+    """Belongs to one event loop. It follows no redirect and repeats no write."""
+
+    egress: Egress = field(default_factory=Egress)
+    ca_file: str | None = None
+    resolver: AbstractResolver | None = None
+    make_socket: SocketMaker = socket.socket
+    _transports: dict[object, httpx.AsyncBaseTransport] = field(default_factory=dict, init=False)
+
+    async def send(
+        self,
+        method: str,
+        url: str,
+        *,
+        headers: Sequence[tuple[str, str]] = (),
+        body: bytes | None = None,
+        seconds: float,
+        max_bytes: int,
+        once: bool = False,
+        certificate: ClientCertificate | None = None,
+    ) -> Answer:
+        """Pass `once` for a write: a stale kept-alive connection would blur its outcome."""
+        response = None
+        try:
+            checked = self.egress.check(url)
+            request = httpx.Request(method, checked, headers=_with_defaults(headers), content=body)
+            # Connecting gives up first, so that this timeout is known to have sent nothing.
+            request.extensions["timeout"] = {"connect": seconds * 0.95} if once else {}
+            transport = self.transport(checked, once=once, certificate=certificate)
+            async with asyncio.timeout(seconds):
+                response = await transport.handle_async_request(request)
+                return await _read(response, max_bytes)
+        except AddressRefused as refusal:
+            raise NetError(refusal.code, refusal.detail, sent=False) from None
+        except (
+            TimeoutError,
+            httpx.HTTPError,
+            aiohttp.ClientError,
+            ConnectionLost,
+            zlib.error,
+        ) as error:
+            raise _explain(error, seconds, response) from None
+        finally:
+            if response is not None:
+                await response.aclose()
+
+    def transport(
+        self, url: httpx.URL, *, once: bool, certificate: ClientCertificate | None = None
+    ) -> httpx.AsyncBaseTransport:
+        listed = self.egress.is_listed(url)
+        key = (listed, once, certificate)
+        if key not in self._transports:
+            tls = _tls(self.ca_file, certificate)
+            session = guarded_session(
+                permits=addresses.is_listable if listed else addresses.is_public,
+                tls=tls,
+                once=once,
+                resolver=self.resolver,
+                make_socket=self.make_socket,
+            )
+            self._transports[key] = AiohttpTransport(client=session, verify=tls)
+        return self._transports[key]
+
+    async def close(self) -> None:
+        while self._transports:
+            await self._transports.popitem()[1].aclose()
+
+
+@lru_cache(maxsize=64)
+def _tls(ca_file: str | None, certificate: ClientCertificate | None) -> ssl.SSLContext:
+    return tls_context(ca_file, certificate)
+
+
+def _with_defaults(headers: Sequence[tuple[str, str]]) -> list[tuple[bytes, bytes]]:
+    given = {name.lower() for name, _ in headers}
+    defaults = [pair for pair in _DEFAULT_HEADERS.items() if pair[0] not in given]
+    return [(name.encode(), value.encode()) for name, value in (*defaults, *headers)]
+
+
+async def _read(response: httpx.Response, max_bytes: int) -> Answer:
+    compressed = response.headers.get("content-encoding", "").lower() in ("gzip", "deflate")
+    inflater = zlib.decompressobj(_GZIP_OR_ZLIB) if compressed else None
+    body = bytearray()
+    assert isinstance(response.stream, httpx.AsyncByteStream)
+    async for chunk in response.stream:
+        body += inflater.decompress(chunk, max_bytes + 1 - len(body)) if inflater else chunk
+        if len(body) > max_bytes:
+            return Answer(response.status_code, response.headers, bytes(body[:max_bytes]), True)
+    return Answer(response.status_code, response.headers, bytes(body))
+
+
+def _explain(error: Exception, seconds: float, response: httpx.Response | None) -> NetError:
+    """The library's own message can hold the URL, and with it a secret, so none is passed on."""
+    status = response.status_code if response is not None else None
+    if isinstance(error, TimeoutError | httpx.TimeoutException):
+        detail = f"No answer came within {seconds:.3g} seconds. Ask your developer why it is slow."
+        sent = not isinstance(error, httpx.ConnectTimeout)
+        return NetError("timeout", detail, sent=sent, status=status)
+    if isinstance(error.__cause__, aiohttp.ClientSSLError):
+        detail = "Could not connect securely. Check that the site's certificate is valid for it."
+        return NetError("cannot_connect", detail, sent=False)
+    if isinstance(error.__cause__, aiohttp.ClientConnectorError):
+        detail = "Could not connect. Check the address, and that your system is running."
+        return NetError("cannot_connect", detail, sent=False)
+    detail = "The connection broke before a whole answer came. Check that your system is running."
+    return NetError("cannot_connect", detail, sent=True, status=status)
