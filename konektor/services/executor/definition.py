@@ -79,7 +79,9 @@ class Auth(Part):
     kind: Literal[
         "none", "bearer", "header", "query", "basic", "wsse", "oauth2", "oauth2_code", "profile"
     ] = "none"
-    token: str = ""
+    token: str = Field(
+        "", description="For `bearer`; also for `basic` when an API key is the username."
+    )
     name: Trimmed = ""
     value: str = ""
     username: Trimmed = ""

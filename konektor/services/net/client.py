@@ -38,6 +38,11 @@ class NetError(Exception):
         self.status = status  # Set when the status line came and the body did not.
 
 
+def timed_out(seconds: float, *, sent: bool, status: int | None = None) -> NetError:
+    detail = f"No answer came within {seconds:.3g} seconds. Ask your developer why it is slow."
+    return NetError("timeout", detail, sent=sent, status=status)
+
+
 @dataclass(frozen=True, slots=True)
 class Answer:
     status: int
@@ -73,8 +78,7 @@ class Network:
         try:
             checked = self.egress.check(url)
             request = httpx.Request(method, checked, headers=_with_defaults(headers), content=body)
-            # Connecting gives up first, so that this timeout is known to have sent nothing.
-            request.extensions["timeout"] = {"connect": seconds * 0.95} if once else {}
+            request.extensions["timeout"] = {"connect": _connect_seconds(seconds)} if once else {}
             transport = self.transport(checked, once=once, certificate=certificate)
             async with asyncio.timeout(seconds):
                 response = await transport.handle_async_request(request)
@@ -120,6 +124,12 @@ def _tls(ca_file: str | None, certificate: ClientCertificate | None) -> ssl.SSLC
     return tls_context(ca_file, certificate)
 
 
+def _connect_seconds(seconds: float) -> float:
+    """Connecting gives up first, so that such a timeout is known to have sent nothing."""
+    # Beyond 5 seconds, aiohttp rounds a timeout up to the next whole one.
+    return seconds * 0.9 if seconds <= 5 else seconds - 1.1
+
+
 def _with_defaults(headers: Sequence[tuple[str, str]]) -> list[tuple[bytes, bytes]]:
     given = {name.lower() for name, _ in headers}
     defaults = [pair for pair in _DEFAULT_HEADERS.items() if pair[0] not in given]
@@ -142,9 +152,7 @@ def _explain(error: Exception, seconds: float, response: httpx.Response | None) 
     """The library's own message can hold the URL, and with it a secret, so none is passed on."""
     status = response.status_code if response is not None else None
     if isinstance(error, TimeoutError | httpx.TimeoutException):
-        detail = f"No answer came within {seconds:.3g} seconds. Ask your developer why it is slow."
-        sent = not isinstance(error, httpx.ConnectTimeout)
-        return NetError("timeout", detail, sent=sent, status=status)
+        return timed_out(seconds, sent=not isinstance(error, httpx.ConnectTimeout), status=status)
     if isinstance(error.__cause__, aiohttp.ClientSSLError):
         detail = "Could not connect securely. Check that the site's certificate is valid for it."
         return NetError("cannot_connect", detail, sent=False)

@@ -1,0 +1,102 @@
+"""Which values of a tool are secret, and how they are kept apart from it."""
+
+import re
+from collections.abc import Mapping
+
+from konektor.services.errors import Refusal
+from konektor.services.executor.definition import Auth, Header, QueryPair, ToolDefinition
+
+_OAUTH = ("token_url", "client_id", "client_auth", "scopes")
+_OPEN_FIELDS = {
+    "header": ("name",),
+    "query": ("name",),
+    "basic": ("username",),
+    "wsse": ("username",),
+    "oauth2": _OAUTH,
+    "oauth2_code": (*_OAUTH, "authorize_url"),
+    "profile": ("profile",),
+}
+_SECRET_FIELD = {
+    "bearer": "token",
+    "header": "value",
+    "query": "value",
+    "basic": "password",
+    "wsse": "password",
+    "oauth2": "client_secret",
+    "oauth2_code": "client_secret",
+}
+_CREDENTIAL = re.compile(
+    r"token|secret|passw|passphrase|credential|signature|authori[sz]ation|authentication|cookie"
+    r"|(api|app|access|private|auth|license|subscription)_?key|session_?id"
+    r"|(^|_)(key|auth|pass|pwd|sig|jwt|hmac|session|appid)$"
+)
+_HARMLESS = re.compile(
+    r"idempoten|(page|next|continuation|pagination|sort|partition|meta|max)_?(token|key)"
+    r"|(token|signature|authori[sz]ation|authentication)_?(type|method|version|required)"
+)
+
+
+def is_credential_name(name: str) -> bool:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[^A-Za-z0-9]+", "_", name).lower().strip("_")
+    return bool(_CREDENTIAL.search(words)) and not _HARMLESS.search(words)
+
+
+def missing_secret(field: str | None = None) -> Refusal:
+    detail = "The token, password or key is missing. Enter it for this kind of authentication."
+    return Refusal("missing_secret", detail, field=field)
+
+
+def secret_field(auth: Auth) -> str | None:
+    """Basic auth with no username keeps an API key in `token`, and sends it as the username."""
+    return "token" if auth.kind == "basic" and not auth.username else _SECRET_FIELD.get(auth.kind)
+
+
+def auth_slots(auth: Auth) -> list[str]:
+    return [f"auth.{name}"] if (name := secret_field(auth)) else []
+
+
+def split_auth(auth: Auth) -> tuple[Auth, dict[str, str]]:
+    kept = {name: getattr(auth, name) for name in _OPEN_FIELDS.get(auth.kind, ())}
+    name = secret_field(auth)
+    secret = getattr(auth, name) if name else ""
+    return Auth(kind=auth.kind, **kept), {f"auth.{name}": secret} if secret else {}
+
+
+def with_secrets(auth: Auth, secrets: Mapping[str, str]) -> Auth:
+    name = secret_field(auth)
+    secret = secrets.get(f"auth.{name}")
+    return auth.model_copy(update={name: secret}) if name and secret else auth
+
+
+def slot_of(pair: Header | QueryPair) -> str:
+    return f"headers.{pair.name.lower()}" if isinstance(pair, Header) else f"query.{pair.name}"
+
+
+def secret_pairs(definition: ToolDefinition) -> dict[str, Header | QueryPair]:
+    """By field path."""
+    return {
+        f"{group}.{index}.value": pair
+        for group in ("headers", "query")
+        for index, pair in enumerate(getattr(definition, group))
+        if pair.secret
+    }
+
+
+def split_secrets(definition: ToolDefinition) -> tuple[ToolDefinition, dict[str, str]]:
+    auth, secrets = split_auth(definition.auth)
+    pairs = secret_pairs(definition).values()
+    secrets |= {slot_of(pair): pair.value for pair in pairs if pair.value}
+    blanked = {
+        group: [
+            pair.model_copy(update={"value": ""}) if pair.secret else pair
+            for pair in getattr(definition, group)
+        ]
+        for group in ("headers", "query")
+    }
+    return definition.model_copy(update={"auth": auth, **blanked}), secrets
+
+
+def secret_slots(definition: ToolDefinition) -> dict[str, str]:
+    """Each slot that the tool needs -> the field in which it is entered."""
+    slots = {slot: slot for slot in auth_slots(definition.auth)}
+    return slots | {slot_of(pair): field for field, pair in secret_pairs(definition).items()}

@@ -1,0 +1,111 @@
+"""Gives a definition, as people type and paste it, its one clean form. Doing so twice is safe."""
+
+import re
+from typing import Any, TypeVar
+from urllib.parse import unquote_plus
+
+from konektor.services.errors import Refusal
+from konektor.services.executor import templates
+from konektor.services.executor.arguments import TYPE_WORDS, converted
+from konektor.services.executor.definition import Auth, Header, Parameter, QueryPair, ToolDefinition
+from konektor.services.executor.graphql_documents import read_operation
+from konektor.services.executor.schemas import Inliner
+from konektor.services.executor.secrets import is_credential_name
+from konektor.services.executor.urls import split_url, with_query
+
+PairT = TypeVar("PairT", Header, QueryPair)
+
+_BEARER = re.compile(r"^(authorization:\s*)?(bearer\s+)+", re.IGNORECASE)
+# Secret keys that their providers take as the username: Stripe, Xendit, Midtrans, Omise.
+_SECRET_KEY = re.compile(r"[sr]k_|xnd_|(SB-)?Mid-server-|skey_")
+_FRAME = re.compile(r"\b(bearer|basic|token|apikey)\b|\w+=", re.IGNORECASE)
+_CHOICE_TYPES = {"string": (str,), "number": (int, float), "integer": (int,)}
+
+
+def tidy_definition(definition: ToolDefinition) -> ToolDefinition:
+    url, moved = _without_credentials(definition.url)
+    again = {pair.name for pair in moved}
+    query = [pair for pair in definition.query if pair.value or pair.name not in again]
+    changes: dict[str, Any] = {
+        "url": url,
+        "query": [_tidy_pair(pair) for pair in (*query, *moved)],
+        "headers": [_tidy_pair(header) for header in definition.headers],
+        "auth": tidy_auth(definition.auth),
+        "response_parts": list(dict.fromkeys(filter(None, definition.response_parts))),
+        "parameters": [
+            tidy_parameter(parameter, f"parameters.{index}.")
+            for index, parameter in enumerate(definition.parameters)
+        ],
+    }
+    if definition.graphql or definition.soap:
+        changes["method"] = "POST"
+    if definition.graphql:
+        changes["reads_only"] = read_operation(definition.graphql).only_reads
+    return definition.model_copy(update=changes)
+
+
+def tidy_auth(auth: Auth) -> Auth:
+    secrets = ("token", "value", "password", "client_secret")
+    changes: dict[str, Any] = {name: getattr(auth, name).strip() for name in secrets}
+    changes["token"] = _BEARER.sub("", changes["token"])
+    changes["scopes"] = [word for scope in auth.scopes for word in scope.split()]
+    key_as_username = _SECRET_KEY.match(auth.username) or auth.username.endswith(":")
+    if auth.kind == "basic" and (key_as_username or (changes["password"] and not auth.username)):
+        login = f"{auth.username.removesuffix(':')}:{changes['password']}".removesuffix(":")
+        changes |= {"username": "", "password": "", "token": login}
+    return auth.model_copy(update=changes)
+
+
+def tidy_parameter(parameter: Parameter, prefix: str) -> Parameter:
+    schema, kind = parameter.json_schema, parameter.type
+    if schema:
+        schema = Inliner(schema, f"{prefix}schema").inline(schema)
+    item_kind: Any = kind
+    if kind == "array":
+        items = (schema or {}).get("items")
+        item_kind = items.get("type") if isinstance(items, dict) else None
+    choices = [_choice(choice, item_kind) for choice in parameter.choices]
+    if kind != "array" and any(type(c) not in _CHOICE_TYPES.get(kind, ()) for c in choices):
+        detail = "Only text, numbers and lists can have fixed choices. Remove them."
+        if kind in _CHOICE_TYPES:
+            detail = f"Each fixed choice must be {TYPE_WORDS[kind]}, like the parameter."
+        raise Refusal("invalid", detail, field=f"{prefix}choices")
+    changes = {"json_schema": schema or None, "choices": list(dict.fromkeys(choices))}
+    return parameter.model_copy(update=changes)
+
+
+def _choice(choice: str | int | float, kind: Any) -> Any:
+    if kind == "string":
+        return templates.as_text(choice)
+    return converted(choice, kind) if kind in ("number", "integer") else choice
+
+
+def _tidy_pair(pair: PairT) -> PairT:
+    if pair.value is None:
+        return pair.model_copy(update={"secret": False})
+    secret = pair.secret or _is_credential(pair.name, pair.value)
+    value = pair.value.strip() if secret or isinstance(pair, Header) else pair.value
+    return pair.model_copy(update={"secret": secret, "value": value})
+
+
+def _is_credential(name: str, value: str) -> bool:
+    """Beside a placeholder, only fixed text that could be a key counts: `Bearer {token}` is not."""
+    if not is_credential_name(name):
+        return False
+    text = templates.split(value)
+    return not text.names or bool(re.search(r"\w{6}", _FRAME.sub(" ", " ".join(text.fixed))))
+
+
+def _without_credentials(url: str) -> tuple[str, list[QueryPair]]:
+    origin, path, query = split_url(url)
+    kept, moved = [], []
+    for pair in query.split("&"):
+        name, _, value = pair.partition("=")
+        name = unquote_plus(name).strip()
+        # A "+" in a key is far more often Base64 than a space.
+        value = unquote_plus(value.replace("+", "%2B"))
+        if value and len(name) <= 128 and "\0" not in name + value and _is_credential(name, value):
+            moved.append(QueryPair(name=name, value=value, secret=True))
+        else:
+            kept.append(pair)
+    return (with_query(origin + path, kept) if moved else url), moved
