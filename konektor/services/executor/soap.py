@@ -1,6 +1,5 @@
 """SOAP 1.1 and 1.2: a tool's values become an envelope, and its answer becomes JSON."""
 
-import re
 import uuid
 from collections.abc import Mapping
 from functools import lru_cache
@@ -17,7 +16,7 @@ from konektor.services.executor.soap_envelopes import HandWrittenEnvelope
 from konektor.services.executor.soap_requests import RequestWriter, check_template
 from konektor.services.executor.soap_wsdl import Operation, Wsdl
 from konektor.services.executor.soap_xml import Element, header_of, parse_text, serialize, xml_text
-from konektor.services.executor.templates import fill
+from konektor.services.executor.templates import fill, placed
 from konektor.services.executor.values import CallIdentity
 
 __all__ = ["SoapCodec", "SoapFault", "add_username_token"]
@@ -72,14 +71,8 @@ class SoapCodec:
         if soap.template is not None:
             check_template(operation.input_shape, soap.template, "soap.template")
             return
-        others = self._definition.model_dump_json(include={"url", "query", "headers"})
-        others += str(soap.header_template)
-        by_name = {
-            parameter.name: "{}"
-            for parameter in self._definition.parameters
-            if parameter.name in operation.input_shape.fields
-            or not re.search(rf"[{{.]\s*{re.escape(parameter.name)}\s*}}", others)
-        }
+        elsewhere = placed(self._definition).keys() - operation.input_shape.fields.keys()
+        by_name = {p.name: "" for p in self._definition.parameters if p.name not in elsewhere}
         check_template(operation.input_shape, by_name, "parameters")
 
     def _address(self, envelope: Element, call: CallIdentity) -> None:

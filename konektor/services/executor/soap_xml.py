@@ -1,10 +1,11 @@
 """XML as SOAP uses it: the namespaces, and one parser that loads and expands nothing."""
 
 import re
-from decimal import Decimal
 from typing import TypeAlias
 
 from lxml import etree
+
+from konektor.services.executor.templates import as_text
 
 Element: TypeAlias = etree._Element
 
@@ -86,11 +87,7 @@ def xml_text(value: object) -> str:
     """One JSON value in XML Schema's spelling. Raises ValueError with the rest of a sentence."""
     if isinstance(value, dict | list):
         raise ValueError("must be a single value, not a list or an object")
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if isinstance(value, float):  # Decimals have no exponent, and integers no fraction.
-        return f"{Decimal(repr(value)).normalize():f}"
-    text = str(value)
+    text = as_text(value)
     if found := _NOT_IN_XML.search(text):
         raise ValueError(f"holds a character that XML cannot carry (U+{ord(found[0]):04X})")
     return text
