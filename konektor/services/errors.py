@@ -35,3 +35,9 @@ class Forbidden(Refusal):
 class Conflict(Refusal):
     def __init__(self, code: str, detail: str) -> None:
         super().__init__(code, detail, status=409)
+
+
+class TooMany(Refusal):
+    def __init__(self, detail: str, *, retry_after: int, code: str = "rate_limited") -> None:
+        super().__init__(code, detail, status=429)
+        self.retry_after = retry_after

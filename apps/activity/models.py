@@ -1,0 +1,131 @@
+"""What happened. Tools, conversations and keys are named by id and name, so this outlives them."""
+
+from typing import Any
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from apps.workspaces.fields import Encrypted, JsonText, new_id
+from apps.workspaces.models import Workspace
+
+
+class CallStatus(models.TextChoices):
+    DRAFT = "draft"
+    WAITING = "waiting", "Waiting for approval"
+    APPROVED = "approved", "Approved, queued"
+    SENDING = "sending"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    UNKNOWN = "unknown", "Outcome unknown"
+    REJECTED = "rejected"
+    EXPIRED = "expired"
+    VOIDED = "voided"
+
+
+ON_A_CARD = (CallStatus.DRAFT, CallStatus.WAITING)
+UNDER_WAY = (CallStatus.APPROVED, CallStatus.SENDING)
+OPEN = (*ON_A_CARD, *UNDER_WAY)
+
+
+class Origin(models.TextChoices):
+    AGENT = "agent"
+    SUGGESTION = "suggestion"
+    TEST = "test"
+    REST = "rest", "REST"
+    MCP = "mcp", "MCP"
+
+
+def _index_where_set(*fields: str, name: str) -> models.Index:
+    return models.Index(fields=fields, name=name, condition=Q(**{f"{fields[0]}__isnull": False}))
+
+
+class Call(models.Model):
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+", db_index=False)
+    created_at = models.DateTimeField("when", default=timezone.now)
+    finished_at = models.DateTimeField(null=True)
+    # Counts up through the calls that use the hourly quota.
+    number = models.BigIntegerField(null=True)
+
+    tool_id = models.UUIDField(null=True)
+    tool_name = models.CharField("tool", max_length=128)
+    is_write = models.BooleanField(default=False)
+
+    origin = models.CharField(max_length=12, choices=Origin)
+    caller_id = models.UUIDField(null=True)  # An agent, an API key or a member.
+    caller_name = models.CharField("caller", max_length=300)
+    environment = models.CharField(max_length=10)
+    sector = models.CharField(max_length=50, blank=True)
+    conversation_id = models.UUIDField(null=True)
+    conversation_name = models.CharField("conversation", max_length=255, blank=True)
+    customer_id = models.CharField("customer", max_length=255, null=True)  # noqa: DJ001
+
+    status = models.CharField(max_length=10, choices=CallStatus)
+    code = models.CharField(max_length=40, blank=True)
+    http_status = models.PositiveSmallIntegerField(null=True)
+    duration_ms = models.PositiveIntegerField(null=True)
+    # These three are masked. Where a mask changed one, `sealed` holds it as it was.
+    arguments = JsonText(null=True)
+    result = JsonText(null=True)
+    message = models.TextField(blank=True)
+    sealed = Encrypted(null=True)
+    note = models.TextField(blank=True)  # Told to the model beside the result.
+    mismatch = models.TextField(blank=True)
+
+    approval_id = models.UUIDField(null=True)
+    decided_by = models.CharField(max_length=700, blank=True)
+    decided_at = models.DateTimeField(null=True)
+    reason = models.TextField(blank=True)
+
+    # Identical writes of one conversation or caller share a digest. An edit makes a second one.
+    digest = models.CharField(max_length=64, null=True)  # noqa: DJ001
+    edited_digest = models.CharField(max_length=64, null=True)  # noqa: DJ001
+    idempotency_key = models.CharField(max_length=255, null=True)  # noqa: DJ001
+    lease_until = models.DateTimeField(null=True)  # Set while it is approved or sending.
+
+    class Meta:
+        verbose_name_plural = "activity"
+        constraints = [
+            models.UniqueConstraint("workspace", "number", name="one_call_a_number"),
+            models.UniqueConstraint(
+                "idempotency_key",
+                "caller_id",
+                condition=Q(idempotency_key__isnull=False),
+                name="one_call_an_idempotency_key",
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["workspace", "id"], name="calls_by_age"),
+            models.Index(fields=["workspace", "status", "id"], name="calls_by_status"),
+            _index_where_set("tool_id", "created_at", name="calls_by_tool"),
+            _index_where_set("conversation_id", "id", name="calls_by_conversation"),
+            _index_where_set("customer_id", "created_at", name="calls_by_customer"),
+            _index_where_set("digest", name="calls_by_digest"),
+            _index_where_set("edited_digest", name="calls_by_edited_digest"),
+            _index_where_set("lease_until", name="calls_by_lease"),
+        ]
+
+    def __str__(self) -> str:
+        return self.tool_name
+
+    def unmasked(self, field: str) -> Any:
+        """For the model and the caller, never for pages, exports or webhooks."""
+        return (self.sealed or {}).get(field, getattr(self, field))
+
+
+class ModelUse(models.Model):
+    """One answer from a model, and what it cost."""
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+", db_index=False)
+    created_at = models.DateTimeField("when", default=timezone.now)
+    conversation_id = models.UUIDField(db_index=True)
+    model = models.CharField(max_length=200)
+    prompt_tokens = models.PositiveBigIntegerField()
+    completion_tokens = models.PositiveBigIntegerField()
+    cost = models.FloatField("cost in USD", null=True)  # Not every server states one.
+    duration_ms = models.PositiveIntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["workspace", "created_at"], name="model_use_by_age")]

@@ -1,0 +1,10 @@
+from django.urls import path
+
+from apps.agents.api import views
+
+urlpatterns = [
+    path("model", views.Model.as_view()),
+    path("models", views.Models.as_view()),
+    path("agents", views.Agents.as_view()),
+    path("agents/<slug>", views.OneAgent.as_view()),
+]

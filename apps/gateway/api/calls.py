@@ -1,0 +1,114 @@
+from typing import Any
+
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from apps.activity.models import UNDER_WAY, Call, CallStatus, Origin
+from apps.activity.serializers import CallSerializer, call_json
+from apps.gateway.calling import (
+    access_call,
+    begin_call,
+    complete_call,
+    is_own,
+    visible_calls,
+    wait_for_call,
+)
+from apps.tools.calls.path import Opened
+from apps.workspaces.access import Actor
+from apps.workspaces.api.base import AsyncRequest, Endpoint
+from apps.workspaces.api.schema import PREFER_WAIT
+from apps.workspaces.api.serializers import CustomerField
+from apps.workspaces.models import Scope
+from konektor.services.errors import Refusal
+
+USUAL_WAIT_SECONDS = 30
+IDEMPOTENCY_KEY = OpenApiParameter(
+    "Idempotency-Key", str, OpenApiParameter.HEADER, description="Makes repeating the request safe."
+)
+
+
+class NewCallSerializer(serializers.Serializer[Any]):
+    tool = serializers.CharField(max_length=128)
+    arguments = serializers.JSONField(default=dict)
+    customer = CustomerField(
+        required=False, allow_null=True, help_text="Needs the scope `identify`."
+    )
+
+
+class CallFilterSerializer(serializers.Serializer[Any]):
+    status = serializers.ChoiceField(CallStatus.values, required=False)
+    tool = serializers.CharField(source="tool_name", required=False)
+    conversation = serializers.CharField(source="conversation_name", required=False)
+    origin = serializers.ChoiceField(
+        Origin.values,
+        required=False,
+        help_text="Tests that only read are listed only under `test`.",
+    )
+
+
+_new_call = NewCallSerializer()  # Building one costs more than using it.
+
+
+def _for(actor: Actor, call: Call) -> dict[str, Any]:
+    """Whoever made a call gets its result as the model would, without the masks of Activity."""
+    data = call_json(call)
+    return data | {"result": call.unmasked("result")} if is_own(actor, call) else data
+
+
+class Calls(Endpoint):
+    scopes = {"GET": (Scope.READ, Scope.CALL), "POST": (Scope.CALL,)}
+
+    @extend_schema(
+        operation_id="calls_list",
+        parameters=[CallFilterSerializer],
+        responses=CallSerializer(many=True),
+    )
+    def get(self, request: Request) -> Response:
+        """Activity. A key without the scope `read` sees only its own calls."""
+        wanted = CallFilterSerializer().run_validation(request.query_params.dict())
+        calls = visible_calls(self.actor).filter(**wanted)
+        if "origin" not in wanted:
+            calls = calls.exclude(origin=Origin.TEST, is_write=False)
+        return self.page(calls, call_json)
+
+    @extend_schema(
+        request=NewCallSerializer,
+        responses={200: CallSerializer, 202: CallSerializer},
+        parameters=[PREFER_WAIT, IDEMPOTENCY_KEY],
+    )
+    async def post(self, request: AsyncRequest) -> Response:
+        """Use a tool. Answers with the result, or with a call that waits for approval."""
+
+        def begin(actor: Actor) -> Opened:
+            given = _new_call.run_validation(request.data)
+            return begin_call(
+                actor,
+                Origin.REST,
+                given["tool"],
+                given["arguments"],
+                customer=given.get("customer"),
+                idempotency_key=_idempotency_key(request),
+            )
+
+        opened = await request.act(begin)
+        call = await complete_call(opened, request.wait_seconds(USUAL_WAIT_SECONDS))
+        return Response(_for(await request.actor(), call), 202 if call.status in UNDER_WAY else 200)
+
+
+class OneCall(Endpoint):
+    scopes = (Scope.READ, Scope.CALL)
+
+    @extend_schema(responses=CallSerializer, parameters=[PREFER_WAIT])
+    async def get(self, request: AsyncRequest, id: str) -> Response:
+        """With `Prefer: wait`, answers when the call has ended or the time is up."""
+        call = await wait_for_call(await request.act(access_call, id), request.wait_seconds())
+        return Response(_for(await request.actor(), call))
+
+
+def _idempotency_key(request: AsyncRequest) -> str | None:
+    key = request.headers.get("idempotency-key", "").strip()
+    if len(key) > 255:
+        raise Refusal("invalid", "An Idempotency-Key may have 255 characters at most.")
+    return key or None

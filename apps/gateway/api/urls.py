@@ -1,0 +1,8 @@
+from django.urls import path
+
+from apps.gateway.api import calls
+
+urlpatterns = [
+    path("calls", calls.Calls.as_view()),
+    path("calls/<id>", calls.OneCall.as_view()),
+]

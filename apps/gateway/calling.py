@@ -1,0 +1,106 @@
+"""Calls from outside agents. REST and MCP both come through here."""
+
+import asyncio
+from collections.abc import Mapping
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from apps.activity.models import ON_A_CARD, OPEN, Call, Origin
+from apps.tools.calls.cards import present_callers
+from apps.tools.calls.path import Opened, Unavailable, open_call
+from apps.tools.calls.sending import deliver
+from apps.tools.catalogue import Caller, catalogue_of
+from apps.workspaces.access import Actor, parse_id
+from apps.workspaces.models import ApiKey, Scope, Workspace
+from apps.workspaces.runtime import live, rows
+from apps.workspaces.runtime.database import unit
+from apps.workspaces.runtime.process import spawn
+from konektor.services.errors import Forbidden, Missing
+
+
+def caller_of(actor: Actor, origin: Origin, customer: Mapping[str, Any] | None = None) -> Caller:
+    key = actor.key
+    assert key, "Only keys call from outside."
+    if customer:
+        actor.require(Scope.IDENTIFY)
+        if key.customer and any(
+            key.customer.get(name) != value for name, value in customer.items()
+        ):
+            raise Forbidden(
+                "customer_fixed", "This key is fixed to one customer. Leave out `customer`."
+            )
+    return _as_caller(key, origin, key.customer or customer or {})
+
+
+def begin_call(
+    actor: Actor,
+    origin: Origin,
+    tool_name: str,
+    arguments: Any,
+    *,
+    customer: Mapping[str, Any] | None = None,
+    idempotency_key: str | None = None,
+) -> Opened:
+    """Runs inside a unit. Pass what it gives to `complete_call`."""
+    actor.require(Scope.CALL)
+    caller = caller_of(actor, origin, customer)
+    tool = catalogue_of(actor.workspace).find(tool_name)
+    if tool is None or not tool.is_open_to(caller):
+        raise Unavailable(tool_name)
+    return open_call(actor.workspace, caller, tool, arguments, idempotency_key=idempotency_key)
+
+
+async def complete_call(opened: Opened, seconds: float) -> Call:
+    """Sends it if it is due, and waits that long for it to finish or pause."""
+    if opened.departure is None:
+        return await wait_for_call(opened.call, seconds, until=ON_A_CARD)
+    # Its own task, so that a caller who hangs up does not cut a write off halfway.
+    sending = spawn(deliver(opened.departure))
+    if seconds:
+        await asyncio.wait([sending], timeout=seconds)
+    return opened.call
+
+
+async def wait_for_call(call: Call, seconds: float, *, until: tuple[str, ...] = ()) -> Call:
+    """Waits for the call to end, or to be in one of the states `until`."""
+
+    def done(call: Call) -> bool:
+        return call.status not in OPEN or call.status in until
+
+    if done(call) or not seconds:
+        return call
+    return await live.wait_for(
+        call.pk, lambda: unit(rows.one, Call, id=call.pk), done=done, seconds=seconds
+    )
+
+
+def visible_calls(actor: Actor) -> QuerySet[Call]:
+    calls = Call.objects.filter(workspace=actor.workspace)
+    if not actor.may(Scope.READ):
+        return calls.filter(caller_id=actor.key.pk) if actor.key else calls.none()
+    return calls.filter(sector__in=["", *actor.sectors]) if actor.sectors else calls
+
+
+def access_call(actor: Actor, call_id: str | UUID) -> Call:
+    call = rows.first(Call, id=parse_id(call_id, "call"), workspace_id=actor.workspace.pk)
+    if call and (is_own(actor, call) or (actor.may(Scope.READ) and actor.covers(call.sector))):
+        return call
+    raise Missing("call")
+
+
+def is_own(actor: Actor, call: Call) -> bool:
+    return actor.key is not None and actor.key.pk == call.caller_id
+
+
+def _as_caller(key: ApiKey, origin: Origin, customer: Mapping[str, Any]) -> Caller:
+    return Caller(origin, key.pk, key.name, None, key.environment, key.sector, customer)
+
+
+def _key_today(workspace: Workspace, call: Call) -> Caller | None:
+    key = rows.first(ApiKey, id=call.caller_id)
+    return _as_caller(key, Origin(call.origin), {}) if key else None
+
+
+present_callers[Origin.REST] = present_callers[Origin.MCP] = _key_today

@@ -1,0 +1,65 @@
+from collections.abc import Callable
+
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from apps.inbox.api.shapes import ApprovalFilterSerializer, RejectionSerializer
+from apps.inbox.turns import wait_for_follow_up
+from apps.tools.api.approval_shapes import ApprovalSerializer, approval_json
+from apps.tools.calls.deciding import access_card, approve, reject, visible_cards
+from apps.tools.models import Approval
+from apps.workspaces.access import Actor
+from apps.workspaces.api.base import AsyncRequest, Endpoint
+from apps.workspaces.api.schema import PREFER_WAIT
+from apps.workspaces.models import Scope
+
+
+class DecideEndpoint(Endpoint):
+    scopes = (Scope.DECIDE,)
+
+
+class Approvals(DecideEndpoint):
+    @extend_schema(
+        operation_id="approvals_list",
+        parameters=[ApprovalFilterSerializer],
+        responses=ApprovalSerializer(many=True),
+    )
+    def get(self, request: Request) -> Response:
+        wanted = ApprovalFilterSerializer().run_validation(request.query_params.dict())
+        return self.page(visible_cards(self.actor).filter(**wanted), approval_json)
+
+
+class OneApproval(DecideEndpoint):
+    @extend_schema(responses=ApprovalSerializer)
+    def get(self, request: Request, id: str) -> Response:
+        return Response(approval_json(access_card(self.actor, id)))
+
+
+class Approve(DecideEndpoint):
+    @extend_schema(request=None, responses=ApprovalSerializer, parameters=[PREFER_WAIT])
+    async def post(self, request: AsyncRequest, id: str) -> Response:
+        """Answers 409 once the card is closed."""
+        return await _decide(request, lambda actor: approve(actor, id))
+
+
+class Reject(DecideEndpoint):
+    @extend_schema(
+        request=RejectionSerializer, responses=ApprovalSerializer, parameters=[PREFER_WAIT]
+    )
+    async def post(self, request: AsyncRequest, id: str) -> Response:
+        """The agent is told the reason."""
+
+        def act(actor: Actor) -> Approval:
+            return reject(
+                actor, id, RejectionSerializer().run_validation(request.data)["reason"] or ""
+            )
+
+        return await _decide(request, act)
+
+
+async def _decide(request: AsyncRequest, act: Callable[[Actor], Approval]) -> Response:
+    card = await request.act(act)
+    if request.wait_seconds():
+        await wait_for_follow_up(card, request.wait_seconds())
+    return Response(approval_json(card))

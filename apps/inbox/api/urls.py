@@ -1,0 +1,30 @@
+from django.urls import path
+
+from apps.inbox import actions
+from apps.inbox.api import approvals, conversations
+
+# A sender's id for a conversation may hold slashes, so the bare address comes last.
+urlpatterns = [
+    path("messages", conversations.Messages.as_view()),
+    path("approvals", approvals.Approvals.as_view()),
+    path("approvals/<id>/approve", approvals.Approve.as_view()),
+    path("approvals/<id>/reject", approvals.Reject.as_view()),
+    path("approvals/<id>", approvals.OneApproval.as_view()),
+    path("conversations", conversations.Conversations.as_view()),
+    path("conversations/<path:name>/replies", conversations.Replies.as_view()),
+    path("conversations/<path:name>/suggestion", conversations.Suggestion.as_view()),
+    path(
+        "conversations/<path:name>/take-over",
+        conversations.Change.as_view(),
+        {"action": actions.take_over},
+    ),
+    path(
+        "conversations/<path:name>/hand-back",
+        conversations.Change.as_view(),
+        {"action": actions.hand_back},
+    ),
+    path(
+        "conversations/<path:name>/close", conversations.Change.as_view(), {"action": actions.close}
+    ),
+    path("conversations/<path:name>", conversations.OneConversation.as_view()),
+]

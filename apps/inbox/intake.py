@@ -1,0 +1,77 @@
+"""A customer's message arrives. Once this has committed, it gets an answer or a hand-over."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from apps.agents.models import DEFAULT_AGENT
+from apps.agents.roster import roster_of
+from apps.inbox import thread
+from apps.inbox.models import Channel, Conversation, Kind, Message, Status
+from apps.inbox.runs.waking import wake
+from apps.workspaces.models import Workspace
+from apps.workspaces.runtime import rows
+from konektor.services.errors import Conflict, Refusal
+
+
+@dataclass(frozen=True, slots=True)
+class Accepted:
+    conversation: Conversation
+    position: int
+
+
+def accept_message(
+    workspace: Workspace,
+    name: str,
+    text: str,
+    *,
+    channel: Channel = Channel.API,
+    sender_id: str | None = None,
+    customer: Mapping[str, Any] | None = None,
+    agent: str | None = None,
+) -> Accepted:
+    """Call it in a transaction. `customer` holds only values that the sender vouches for."""
+    if len(text) > (limit := workspace.limits.message_characters):
+        detail = f"A message may have {limit:,} characters at most (message_characters)."
+        raise Refusal("message_too_long", detail, field="text")
+    conversation = rows.first(
+        Conversation, workspace_id=workspace.pk, channel=channel, name=name, lock=True
+    )
+    if conversation is None:
+        conversation = Conversation(
+            workspace_id=workspace.pk, channel=channel, name=name, status=Status.ANSWERED
+        )
+        agent = agent or DEFAULT_AGENT
+    _identify(conversation, customer or {})
+    if agent:
+        _assign(workspace, conversation, agent)
+
+    if conversation._state.adding:
+        rows.insert(conversation)
+    elif sender_id and (
+        same := rows.first(Message, conversation_id=conversation.pk, sender_id=sender_id)
+    ):
+        return Accepted(conversation, same.position)
+    if conversation.status == Status.CLOSED:
+        conversation.status = Status.ANSWERED
+    message = thread.add(conversation, Kind.CUSTOMER, text, sender_id=sender_id)
+    wake(workspace, conversation)
+    thread.save(conversation)
+    return Accepted(conversation, message.position)
+
+
+def _identify(conversation: Conversation, customer: Mapping[str, Any]) -> None:
+    known = conversation.customer.get("id")
+    if known is not None and customer.get("id", known) != known:
+        raise Conflict(
+            "customer_mismatch",
+            "This conversation belongs to another customer. Start a new conversation for this one.",
+        )
+    conversation.customer = {**conversation.customer, **customer}
+
+
+def _assign(workspace: Workspace, conversation: Conversation, slug: str) -> None:
+    agent = roster_of(workspace).by_slug.get(slug)
+    if agent is None:
+        raise Refusal("unknown_agent", f"There is no agent “{slug}”.", field="agent")
+    conversation.agent_id = agent.row.pk

@@ -1,0 +1,158 @@
+"""One run of the agent: from reading the conversation to a reply, a pause or a hand-over.
+
+A conversation's token is the right to speak for its agent. Every unit checks it, so a run that
+was overtaken by a teammate, or by the sweeper, stores nothing and sends nothing more.
+"""
+
+import secrets
+from dataclasses import dataclass
+from uuid import UUID
+
+from apps.activity.models import Origin
+from apps.agents.roster import roster_of
+from apps.inbox import thread
+from apps.inbox.models import Conversation, Kind, Status
+from apps.inbox.runs.desk import NO_MODEL, AgentDesk, deliver_all
+from apps.inbox.runs.transcript import Transcript
+from apps.tools.calls.path import Opened
+from apps.workspaces.revisions import current_workspace
+from apps.workspaces.runtime import rows
+from apps.workspaces.runtime.database import unit
+from apps.workspaces.runtime.process import log
+from apps.workspaces.runtime.sweeper import Leases, lease_end
+from apps.workspaces.runtime.tasks import broker, enqueue
+from konektor.services.agent.completion import Completion
+from konektor.services.agent.loop import Ending, HandOver, Pause, Reply, advance
+
+leases = Leases(Conversation, "run_token")
+
+
+def start_run(conversation: Conversation, *, again: bool = False) -> None:
+    """The caller holds the lock, and saves. `again` takes up a run whose process died."""
+    conversation.status = Status.WORKING
+    conversation.run_token, conversation.lease_until = secrets.token_hex(16), lease_end()
+    conversation.lapses = conversation.lapses + 1 if again else 0
+    if not again or conversation.due:
+        conversation.steps_used = 0
+    conversation.due = False
+    enqueue(answer, str(conversation.pk), conversation.run_token)
+
+
+def give_up(conversation: Conversation, why: str, *, read_up_to: int | None = None) -> None:
+    """Tells the customer, and hands the conversation to the team."""
+    agent = roster_of(current_workspace(conversation.workspace_id)).by_id.get(conversation.agent_id)
+    if agent:
+        answers = read_up_to or conversation.length
+        thread.add(
+            conversation,
+            Kind.NOTICE,
+            agent.row.handover_message,
+            author=agent.row.name,
+            answers=answers,
+        )
+    thread.hand_over(conversation, f"Handed to the team. {why}")
+
+
+@broker.task("answer")
+async def answer(conversation_id: str, token: str) -> None:
+    with leases.hold(token):
+        run = await unit(_begin, UUID(conversation_id), token)
+        if run is None:
+            return
+        try:
+            steps = run.workspace.limits.steps - run.conversation.steps_used
+            model = run.agent.model
+            ending = await advance(model, run, steps) if model else HandOver(NO_MODEL)
+        except Exception:
+            log.exception("The run of conversation %s broke off", conversation_id)
+            ending = HandOver("Konektor failed while answering. Its log has the cause.")
+        if not run.over:
+            await unit(run.end, ending)
+
+
+@dataclass(kw_only=True)
+class Run(AgentDesk):
+    token: str
+    read_up_to: int
+    over: bool = False
+
+    async def use_tools(self, completion: Completion) -> Ending | None:
+        opened = await unit(self._store_step, completion)
+        if opened is None:
+            self.over = True
+            return Pause()
+        await deliver_all(opened)
+        if any(each.made_a_card for each in opened):
+            self.over = not any(each.departure for each in opened)
+            return Pause()
+        return None
+
+    def end(self, ending: Ending) -> None:
+        if not isinstance(ending, Pause) and ending.completion:
+            self.record_use(ending.completion)
+        if not self._still_ours():
+            return
+        if isinstance(ending, HandOver):
+            give_up(self.conversation, ending.reason, read_up_to=self.read_up_to)
+        elif isinstance(ending, Reply):
+            self._say(Kind.AGENT, ending.completion.text)
+            self._let_go()
+        else:
+            self._let_go()
+        thread.save(self.conversation)
+
+    def _store_step(self, completion: Completion) -> list[Opened] | None:
+        if not self._still_ours():
+            self.record_use(completion)
+            return None
+        step, opened = self.open_calls(completion)
+        thread.add(self.conversation, Kind.STEP, step=step.as_json(), answers=self.read_up_to)
+        self.conversation.steps_used += 1
+        if any(each.made_a_card for each in opened):
+            self._say(Kind.NOTICE, self.agent.row.wait_message)
+            if not any(each.departure for each in opened):
+                self._let_go(Status.WAITING_APPROVAL)
+        thread.save(self.conversation)
+        return opened
+
+    def _still_ours(self) -> bool:
+        held = rows.first(Conversation, id=self.conversation.pk, run_token=self.token, lock=True)
+        self.conversation = held or self.conversation
+        return held is not None
+
+    def _say(self, kind: Kind, text: str) -> None:
+        thread.add(
+            self.conversation, kind, text, author=self.agent.row.name, answers=self.read_up_to
+        )
+
+    def _let_go(self, status: Status | None = None) -> None:
+        self.conversation.answered = self.read_up_to
+        if self.conversation.due:
+            start_run(self.conversation)
+        else:
+            thread.rest(self.conversation, status)
+
+
+def _begin(conversation_id: UUID, token: str) -> Run | None:
+    conversation = rows.first(Conversation, id=conversation_id, run_token=token, lock=True)
+    if conversation is None:
+        return None
+    workspace = current_workspace(conversation.workspace_id)
+    agent = roster_of(workspace).by_id.get(conversation.agent_id)
+    if agent is None or not agent.row.auto_reply:
+        thread.rest(conversation, Status.HANDED_OVER)
+        thread.save(conversation)
+        return None
+    if conversation.due:  # It came before this run had read anything, so this run answers it.
+        rows.update(conversation, due=False, steps_used=0)
+    run = Run(
+        workspace,
+        conversation,
+        agent,
+        Origin.AGENT,
+        Transcript.load(conversation),
+        token=token,
+        read_up_to=conversation.length,
+    )
+    run.offer_tools()
+    return run

@@ -1,0 +1,53 @@
+"""What starts a run: a message, the end of a call that waited, or a lease that lapsed."""
+
+from django.utils import timezone
+
+from apps.activity.models import Call
+from apps.agents.roster import roster_of
+from apps.inbox import thread
+from apps.inbox.models import Conversation, Kind, Status
+from apps.inbox.runs.run import give_up, start_run
+from apps.tools import events
+from apps.workspaces.models import Workspace
+from apps.workspaces.revisions import current_workspace
+from apps.workspaces.runtime import rows
+from apps.workspaces.runtime.sweeper import SWEEP_BATCH, sweep
+
+MOST_LAPSES = 5
+
+
+def wake(workspace: Workspace, conversation: Conversation) -> None:
+    """There is something new for the agent. The caller holds the lock, and saves."""
+    agent = roster_of(workspace).by_id.get(conversation.agent_id)
+    if conversation.taken_over or agent is None or not agent.row.auto_reply:
+        thread.rest(conversation, Status.HANDED_OVER)
+    elif conversation.run_token:
+        conversation.due = True
+    else:
+        start_run(conversation)
+
+
+@events.call_finished.subscribe
+def _follow_up(call: Call) -> None:
+    # A run reads the result of a call that it sends itself.
+    if call.conversation_id is None or call.approval_id is None:
+        return
+    conversation = rows.first(Conversation, id=call.conversation_id, lock=True)
+    if conversation is None:
+        return
+    thread.add(conversation, Kind.OUTCOME, call.tool_name, call_id=call.pk)
+    if conversation.status != Status.CLOSED:
+        wake(current_workspace(call.workspace_id), conversation)
+    thread.save(conversation)
+
+
+@sweep
+def recover_runs() -> int:
+    lapsed = rows.select(Conversation, lease_until__lt=timezone.now(), limit=SWEEP_BATCH, lock=True)
+    for conversation in lapsed:
+        if conversation.lapses < MOST_LAPSES:
+            start_run(conversation, again=True)
+        else:
+            give_up(conversation, "Konektor stopped again and again while answering this.")
+        thread.save(conversation)
+    return len(lapsed)

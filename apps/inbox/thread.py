@@ -1,0 +1,62 @@
+"""Reading and writing one conversation. Take its lock, add messages, then save once."""
+
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Q
+from django.utils import timezone
+
+from apps.activity.models import UNDER_WAY, Call, CallStatus
+from apps.inbox import events
+from apps.inbox.models import ROLES, Conversation, Kind, Message, Status
+from apps.workspaces.access import Actor, parse_id
+from apps.workspaces.runtime import rows
+from konektor.services.errors import Missing
+
+_AWAITED = Q(status__in=(CallStatus.WAITING, *UNDER_WAY), approval_id__isnull=False)
+
+
+def access_conversation(
+    actor: Actor, conversation_id: str | UUID, *, lock: bool = False
+) -> Conversation:
+    key = parse_id(conversation_id, "conversation")
+    found = rows.first(Conversation, id=key, workspace_id=actor.workspace.pk, lock=lock)
+    if found is None:
+        raise Missing("conversation")
+    return found
+
+
+def add(conversation: Conversation, kind: Kind, text: str = "", **fields: Any) -> Message:
+    conversation.length += 1
+    if kind in ROLES:
+        conversation.preview = text[:200]
+    message = Message(
+        conversation=conversation, position=conversation.length, kind=kind, text=text, **fields
+    )
+    events.message_added.emit(rows.insert(message))
+    return message
+
+
+def save(conversation: Conversation) -> None:
+    changing = ("agent_id", "customer", "status", "taken_over", "length", "preview")
+    of_the_run = ("run_token", "lease_until", "due", "answered", "steps_used", "lapses")
+    values = {name: getattr(conversation, name) for name in changing + of_the_run}
+    rows.update(conversation, updated_at=timezone.now(), **values)
+    events.conversation_changed.emit(conversation)
+
+
+def rest(conversation: Conversation, status: str | None = None) -> None:
+    """Ends any run: whatever it tries to store from now on is dropped."""
+    if status is None:
+        waiting = rows.first(Call, _AWAITED, conversation_id=conversation.pk)
+        status = Status.WAITING_APPROVAL if waiting else Status.ANSWERED
+    conversation.status = status
+    conversation.run_token = conversation.lease_until = None
+    conversation.due = False
+
+
+def hand_over(conversation: Conversation, why: str, *, by: str = "") -> None:
+    conversation.taken_over = True
+    rest(conversation, Status.HANDED_OVER)
+    add(conversation, Kind.EVENT, why, author=by)
+    events.handed_over.emit(conversation)

@@ -1,0 +1,1 @@
+from apps.tools.admin import imports, profiles, tools  # noqa: F401

@@ -1,0 +1,69 @@
+"""The shapes of the tool endpoints. Tools themselves are validated by apps.tools.saving."""
+
+from typing import Any, Literal
+from uuid import UUID
+
+from drf_spectacular.utils import extend_schema_field
+from pydantic import BaseModel, Field
+from rest_framework import serializers
+
+from apps.tools.calls.trials import Trial
+from konektor.services.executor.definition import ToolDefinition
+
+
+class ToolInput(ToolDefinition):
+    input_schema: dict[str, Any] | None = Field(None, description="In place of `parameters`.")
+
+
+class ToolChanges(ToolInput):
+    name: str = ""
+
+
+class SavedTool(ToolDefinition):
+    id: UUID
+    wire_name: str = Field(description="Its name as the model and MCP clients see it.")
+    input_schema: dict[str, Any]
+    circuit: Literal["closed", "open", "half_open"] | None
+    revision: int
+
+
+class SavedTools(BaseModel):
+    results: list[SavedTool]
+    next: str | None
+
+
+@extend_schema_field(ToolInput)  # type: ignore[arg-type]
+class UnsavedToolField(serializers.DictField):
+    pass
+
+
+class TrialInputSerializer(serializers.Serializer[Any]):
+    tool = UnsavedToolField()
+    arguments = serializers.DictField(default=dict)
+    confirm = serializers.BooleanField(default=False, help_text="A write is sent only with this.")
+
+
+class PreviewSerializer(serializers.Serializer[Any]):
+    method = serializers.CharField()
+    url = serializers.CharField()
+    headers = serializers.DictField(child=serializers.CharField())
+    body = serializers.CharField(allow_null=True)
+
+
+class TrialSerializer(serializers.Serializer[Trial]):
+    passed = serializers.SerializerMethodField()
+    status = serializers.IntegerField(source="outcome.http_status", allow_null=True)
+    duration_ms = serializers.IntegerField(source="outcome.duration_ms")
+    preview = serializers.CharField(source="outcome.preview")
+    code = serializers.SerializerMethodField()
+    message = serializers.CharField(source="outcome.message")
+    mismatch = serializers.CharField(source="outcome.mismatch")
+    result = serializers.JSONField(source="outcome.result", allow_null=True)
+    agent_receives = serializers.CharField()
+    request = PreviewSerializer()
+
+    def get_passed(self, trial: Trial) -> bool:
+        return trial.outcome.status == "succeeded"
+
+    def get_code(self, trial: Trial) -> str | None:
+        return trial.outcome.code or None

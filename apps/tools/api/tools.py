@@ -1,0 +1,114 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from apps.tools.api.shapes import (
+    PreviewSerializer,
+    SavedTool,
+    SavedTools,
+    ToolChanges,
+    ToolInput,
+    TrialInputSerializer,
+    TrialSerializer,
+)
+from apps.tools.calls import circuits
+from apps.tools.calls.trials import preview, run_test
+from apps.tools.catalogue import live_tool
+from apps.tools.models import Tool
+from apps.tools.saving import change_tool, delete_tool, save_tool, with_hints
+from apps.workspaces.access import Actor, fetch
+from apps.workspaces.api.base import AsyncRequest, Endpoint
+from apps.workspaces.models import Scope
+
+
+def tool_json(tool: Tool) -> dict[str, Any]:
+    return {
+        "id": tool.pk,
+        "wire_name": tool.wire_name,
+        **with_hints(tool),
+        "input_schema": live_tool(tool).prepared.input_schema,
+        "circuit": circuits.state_of(tool),
+        "revision": tool.revision,
+    }
+
+
+class Tools(Endpoint):
+    scopes = (Scope.CONFIGURE,)
+
+    @extend_schema(operation_id="tools_list", responses=SavedTools)
+    def get(self, request: Request) -> Response:
+        tools = Tool.objects.filter(workspace=self.actor.workspace).prefetch_related("circuits")
+        return self.page(tools, tool_json)
+
+    @extend_schema(request=ToolInput, responses={201: SavedTool})
+    def post(self, request: Request) -> Response:
+        return Response(tool_json(save_tool(self.actor, self.data)), 201)
+
+
+class OneTool(Endpoint):
+    scopes = (Scope.CONFIGURE,)
+
+    @extend_schema(responses=SavedTool)
+    def get(self, request: Request, id: str) -> Response:
+        return Response(tool_json(fetch(self.actor, Tool, id)))
+
+    @extend_schema(request=ToolInput, responses=SavedTool)
+    def put(self, request: Request, id: str) -> Response:
+        return Response(tool_json(save_tool(self.actor, self.data, fetch(self.actor, Tool, id))))
+
+    @extend_schema(request=ToolChanges, responses=SavedTool)
+    def patch(self, request: Request, id: str) -> Response:
+        """Changes the fields that are given. A blank secret keeps the stored one."""
+        return Response(
+            tool_json(change_tool(self.actor, fetch(self.actor, Tool, id), self.data))
+        )
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, id: str) -> Response:
+        delete_tool(self.actor, fetch(self.actor, Tool, id))
+        return Response(status=204)
+
+
+class ResetCircuit(Endpoint):
+    scopes = (Scope.CONFIGURE,)
+
+    @extend_schema(request=None, responses=SavedTool)
+    def post(self, request: Request, id: str) -> Response:
+        tool = fetch(self.actor, Tool, id)
+        circuits.reset(self.actor, tool)
+        return Response(tool_json(tool))
+
+
+class Preview(Endpoint):
+    scopes = (Scope.CONFIGURE,)
+
+    @extend_schema(request=TrialInputSerializer, responses=PreviewSerializer)
+    def post(self, request: Request) -> Response:
+        """The request that a tool would send, with its secrets hidden. Nothing is sent."""
+        given = TrialInputSerializer().run_validation(request.data)
+        return Response(preview(self.actor, given["tool"], given["arguments"]))
+
+
+class Test(Endpoint):
+    scopes = (Scope.CONFIGURE,)
+
+    @extend_schema(request=TrialInputSerializer, responses=TrialSerializer)
+    async def post(self, request: AsyncRequest) -> Response:
+        """Sends one real request. With the `id` of a saved tool, blank secrets are its own."""
+
+        def read(actor: Actor) -> tuple[dict[str, Any], Tool | None]:
+            given = TrialInputSerializer().run_validation(request.data)
+            tool_id = given["tool"].get("id")
+            return given, fetch(actor, Tool, str(tool_id)) if tool_id else None
+
+        given, stored = await request.act(read)
+        trial = await run_test(
+            await request.actor(),
+            given["tool"],
+            given["arguments"],
+            stored=stored,
+            confirm=given["confirm"],
+        )
+        return Response(TrialSerializer(trial).data)

@@ -1,0 +1,13 @@
+from django.urls import include, path
+
+from apps.tools.api import tools
+
+urlpatterns = [
+    path("tools", tools.Tools.as_view()),
+    path("tools/test", tools.Test.as_view()),
+    path("tools/preview", tools.Preview.as_view()),
+    path("tools/<id>", tools.OneTool.as_view()),
+    path("tools/<id>/reset", tools.ResetCircuit.as_view()),
+    path("", include("apps.tools.api.profiles")),
+    path("", include("apps.tools.api.imports")),
+]

@@ -1,0 +1,110 @@
+"""The second half of a call's path: commit `sending`, send, and record what came of it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils import timezone
+
+from apps.activity.models import Call, CallStatus, Origin
+from apps.tools import events
+from apps.tools.calls import circuits
+from apps.tools.calls.proposals import identity_of
+from apps.tools.catalogue import LiveTool
+from apps.tools.credentials import credentials_for
+from apps.workspaces.models import Workspace
+from apps.workspaces.runtime import rows
+from apps.workspaces.runtime.database import unit
+from apps.workspaces.runtime.process import log, network
+from apps.workspaces.runtime.sweeper import Leases, lease_end
+from konektor.services.executor.sending import execute
+from konektor.services.executor.values import Credentials, FrozenRequest, Outcome
+
+leases = Leases(Call, "id")
+
+
+@dataclass(frozen=True, slots=True)
+class Departure:
+    """The right to send one call, once. It is good only after its unit has committed."""
+
+    workspace: Workspace
+    tool: LiveTool
+    call: Call
+    request: FrozenRequest
+    credentials: Credentials
+
+
+def depart(workspace: Workspace, tool: LiveTool, call: Call, request: FrozenRequest) -> Departure:
+    """Marks this copy of the call as sending; the caller stores that. May raise Refusal."""
+    credentials = credentials_for(workspace, tool.definition, tool.row.secrets, call.tool_id)
+    if call.origin != Origin.TEST:
+        circuits.admit(tool, call.environment)
+    call.status, call.lease_until = CallStatus.SENDING, lease_end()
+    return Departure(workspace, tool, call, request, credentials)
+
+
+async def deliver(departure: Departure) -> Outcome:
+    """When this returns, the outcome is stored, and `departure.call` shows it."""
+    call = departure.call
+    with leases.hold(call.pk):
+        try:
+            outcome = await execute(
+                departure.tool.prepared,
+                departure.request,
+                departure.credentials,
+                call=identity_of(departure.workspace, call),
+                network=network,
+                limits=departure.workspace.limits,
+                retry=call.origin != Origin.TEST,
+            )
+        except Exception:
+            log.exception("Call %s broke off", call.pk)
+            outcome = interrupted(call)
+        await unit(_record, departure, outcome)
+    return outcome
+
+
+def interrupted(call: Call) -> Outcome:
+    if call.is_write:
+        detail = "Konektor stopped while sending this. Check in your system whether it arrived."
+        return Outcome("unknown", "interrupted", detail)
+    return Outcome("failed", "interrupted", "Konektor stopped before the answer came. Try again.")
+
+
+def finish(call: Call, status: str, **changes: Any) -> bool:
+    """Ends a call, unless someone else has moved it on since this copy was read."""
+    ended = rows.update(
+        call,
+        only_if={"status": call.status},
+        status=status,
+        finished_at=timezone.now(),
+        lease_until=None,
+        **changes,
+    )
+    if ended:
+        events.call_finished.emit(call)
+    return ended
+
+
+def record_outcome(call: Call, outcome: Outcome) -> bool:
+    return finish(
+        call,
+        outcome.status,
+        code=outcome.code,
+        message=outcome.message,
+        result=outcome.result,
+        note=outcome.note,
+        mismatch=outcome.mismatch,
+        http_status=outcome.http_status,
+        duration_ms=outcome.duration_ms,
+    )
+
+
+def _record(departure: Departure, outcome: Outcome) -> None:
+    call = departure.call
+    if not record_outcome(call, outcome):
+        # This process stalled past its lease. Only a success overrules what was decided since.
+        call.refresh_from_db()
+        if outcome.status == "succeeded" and call.status != CallStatus.SUCCEEDED:
+            record_outcome(call, outcome)
+    if call.origin != Origin.TEST:
+        circuits.report(departure.tool, call.environment, unhealthy=outcome.unhealthy)

@@ -1,0 +1,65 @@
+"""What happens to calls with nobody asking: expiry, voiding, and recovery after a crash."""
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from apps.activity.models import ON_A_CARD, Call, CallStatus
+from apps.tools import events
+from apps.tools.calls import cards
+from apps.tools.calls.deciding import send_approved
+from apps.tools.calls.sending import interrupted, record_outcome
+from apps.tools.models import Approval, ApprovalStatus, Quota, Tool
+from apps.workspaces import outbox
+from apps.workspaces.models import Workspace
+from apps.workspaces.revisions import current_workspace
+from apps.workspaces.runtime import rows
+from apps.workspaces.runtime.sweeper import SWEEP_BATCH, lease_end, sweep
+from apps.workspaces.runtime.tasks import enqueue
+
+
+@outbox.workspace_created.subscribe
+def _start_quota(workspace: Workspace) -> None:
+    Quota.objects.create(workspace=workspace)
+
+
+@events.tool_changed.subscribe
+def _review_cards_of(tool: Tool) -> None:
+    _review(tool.workspace, _unsent(tool.workspace).filter(call__tool_id=tool.pk))
+
+
+@outbox.rights_changed.subscribe
+def _review_all_cards(workspace: Workspace) -> None:
+    _review(workspace, _unsent(workspace))
+
+
+def _unsent(workspace: Workspace) -> QuerySet[Approval]:
+    unsent = (*ON_A_CARD, CallStatus.APPROVED)
+    found = Approval.objects.filter(call__workspace=workspace, call__status__in=unsent)
+    return found.select_related("call").select_for_update()
+
+
+def _review(workspace: Workspace, unsent: QuerySet[Approval]) -> None:
+    workspace = current_workspace(workspace.pk)
+    for card in unsent:
+        cards.void_unless_standing(workspace, card)
+
+
+@sweep
+def expire_cards() -> int:
+    overdue = Approval.objects.filter(status=ApprovalStatus.PENDING, expires_at__lte=timezone.now())
+    found = list(overdue.select_related("call")[:SWEEP_BATCH])
+    for card in found:
+        cards.close_card(card, ApprovalStatus.EXPIRED, reason="Nobody decided in time.")
+    return len(found)
+
+
+@sweep
+def recover_calls() -> int:
+    lapsed = rows.select(Call, lease_until__lt=timezone.now(), limit=SWEEP_BATCH, lock=True)
+    for call in lapsed:
+        if call.status == CallStatus.APPROVED:
+            rows.update(call, lease_until=lease_end())
+            enqueue(send_approved, str(call.approval_id))
+        else:  # It may have left, so it is never sent again.
+            record_outcome(call, interrupted(call))
+    return len(lapsed)

@@ -1,0 +1,9 @@
+from apps.activity.models import Call
+from apps.tools.models import Approval, Tool
+from apps.workspaces.outbox import Event
+
+tool_changed = Event[Tool]()  # Also when it was deleted; its id is then still set.
+card_opened = Event[Approval]()
+card_changed = Event[Approval]()  # Still pending, or approved and now being sent.
+card_closed = Event[Approval]()
+call_finished = Event[Call]()

@@ -1,0 +1,79 @@
+"""Serves /api/v1 without Django's middleware: keys need no session, cookie or CSRF token."""
+
+import inspect
+import io
+from typing import Any
+
+from django.core.handlers.asgi import ASGIRequest
+from django.urls import Resolver404, ResolverMatch, get_resolver
+from rest_framework.response import Response
+
+from apps.workspaces.api.base import AsyncRequest, Endpoint
+from apps.workspaces.api.errors import handle_exception
+from apps.workspaces.runtime.asgi import (
+    MEGABYTE,
+    ClientLeft,
+    Receive,
+    Scope,
+    Send,
+    headers_of,
+    read_body,
+    send_bytes,
+)
+from apps.workspaces.runtime.database import aside
+from konektor.services import jsontext
+from konektor.services.errors import Missing, Refusal
+
+
+async def serve_api(scope: Scope, receive: Receive, send: Send) -> None:
+    try:
+        response = await _answer(scope, receive)
+    except ClientLeft:
+        return
+    except Exception as error:
+        response = handle_exception(error)
+    body = b"" if response.data is None else jsontext.dump_bytes(response.data)
+    headers = [header for header in response.items() if header[0] != "Content-Type"]
+    await send_bytes(send, response.status_code, body, headers)
+
+
+async def _answer(scope: Scope, receive: Receive) -> Response:
+    match = _resolve(scope["path"])
+    view: type[Endpoint] = match.func.view_class  # type: ignore[attr-defined]
+    method = scope["method"].lower()
+    if method not in view.http_method_names or not hasattr(view, method):
+        allowed = ", ".join(name.upper() for name in view.http_method_names if hasattr(view, name))
+        response = handle_exception(
+            Refusal("method_not_allowed", f"This address takes {allowed}.", status=405)
+        )
+        response["Allow"] = allowed
+        return response
+
+    handler = getattr(view, method)
+    if not inspect.iscoroutinefunction(handler):
+        body = await read_body(receive, view.max_body)
+        return await aside(_run_plain, match, scope, body)
+
+    query = scope["query_string"].decode("latin-1")
+    request = AsyncRequest(headers_of(scope), view.scopes_for(scope["method"]), query)
+    if view.max_body > MEGABYTE:
+        await request.actor()  # A stranger gets no more than a megabyte of our memory.
+    request.body = await read_body(receive, view.max_body)
+    answer: Response = await handler(view(), request, **match.kwargs)
+    return answer
+
+
+def _resolve(path: str) -> ResolverMatch:
+    if "\x00" not in path:
+        try:
+            return get_resolver().resolve(path)
+        except Resolver404:
+            pass
+    raise Missing("address in this API. Addresses have no trailing slash")
+
+
+def _run_plain(match: ResolverMatch, scope: Scope, body: bytes) -> Response:
+    request = ASGIRequest(scope, io.BytesIO(body))
+    request.META["CONTENT_LENGTH"] = str(len(body))  # A chunked request states none.
+    response: Response = match.func(request, **match.kwargs)
+    return response

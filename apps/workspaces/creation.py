@@ -1,0 +1,35 @@
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import ValidationError
+from django.db import transaction
+
+from apps.workspaces import audit, outbox
+from apps.workspaces.access import Actor
+from apps.workspaces.models import Membership, Role, User, Workspace
+from konektor.services.errors import Refusal
+
+
+def create_user(email: str, password: str, name: str = "") -> User:
+    user = User(email=email.strip().lower(), name=name)
+    user.set_password(password)
+    try:
+        user.full_clean()
+        validate_password(password, user)
+    except ValidationError as error:
+        raise Refusal("invalid", " ".join(error.messages)) from None
+    user.save()
+    return user
+
+
+@transaction.atomic
+def create_workspace(slug: str, owner: User, name: str = "") -> Membership:
+    slug = slug.strip().lower()
+    workspace = Workspace(slug=slug, name=name or slug)
+    try:
+        workspace.full_clean(exclude=["chosen_limits"])
+    except ValidationError as error:
+        raise Refusal("invalid", " ".join(error.messages), field="slug") from None
+    workspace.save()
+    member = Membership.objects.create(workspace=workspace, user=owner, role=Role.OWNER)
+    audit.record(Actor.of_member(member), "created", workspace)
+    outbox.workspace_created.emit(workspace)
+    return member

@@ -1,0 +1,61 @@
+"""The server's event loop, and the one outbound client that lives on it."""
+
+import asyncio
+import contextvars
+import logging
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from django.conf import settings
+from django.db import transaction
+
+from konektor.services.net.client import Network
+from konektor.services.net.egress import Egress
+
+T = TypeVar("T")
+log = logging.getLogger("konektor")
+
+
+@dataclass
+class Process:
+    loop: asyncio.AbstractEventLoop | None = None  # None in a command that serves nothing.
+    tasks: set[asyncio.Task[Any]] = field(default_factory=set)
+
+
+process = Process()
+egress = Egress(settings.KONEKTOR_EGRESS_ALLOW)
+network = Network(egress, settings.KONEKTOR_CA_FILE)
+
+
+def spawn(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    """Start work that nobody awaits. Shutdown waits for it."""
+    task = asyncio.create_task(work)
+    process.tasks.add(task)
+    task.add_done_callback(_forget)
+    return task
+
+
+def _forget(task: asyncio.Task[Any]) -> None:
+    process.tasks.discard(task)
+    if not task.cancelled() and (error := task.exception()):
+        log.error("A background task failed", exc_info=error)
+
+
+def after_commit(callback: Callable[..., object], *args: object) -> None:
+    """Run it on the event loop once the present transaction has committed."""
+
+    def hand_to_loop() -> None:
+        if process.loop:
+            # A fresh context: a request's own would tie the work to that request's thread.
+            process.loop.call_soon_threadsafe(callback, *args, context=contextvars.Context())
+
+    transaction.on_commit(hand_to_loop, robust=True)
+
+
+def run_on_loop(work: Coroutine[Any, Any, T]) -> T:
+    """Lets a page's thread wait for asyncio work. Never call it inside a transaction."""
+    assert process.loop, "The server is not running."
+    assert not transaction.get_connection().in_atomic_block, "It would block every other writer."
+    start = contextvars.Context().run
+    return start(asyncio.run_coroutine_threadsafe, work, process.loop).result()
