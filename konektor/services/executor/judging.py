@@ -1,7 +1,7 @@
 """Whether an answer means succeeded, failed or unknown, and what the model gets of it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from konektor.services import jsontext
@@ -40,7 +40,7 @@ class Judge:
     limits: Limits
     screen: Callable[[Any], Any] | None
     status: int | None = None
-    content: Content = Content()
+    content: Content = field(default_factory=Content)
 
     def of_error(self, error: NetError) -> Outcome:
         self.status = error.status
@@ -156,23 +156,23 @@ class Judge:
         return None
 
     def _rule_error(self) -> Outcome | None:
-        for field, unsure in (("unknown_when", True), ("failed_when", False)):
-            if not (condition := getattr(self.tool.definition, field)):
+        for setting, unsure in (("unknown_when", True), ("failed_when", False)):
+            if not (condition := getattr(self.tool.definition, setting)):
                 continue
             try:
-                if not self._holds(condition, field):
+                if not self._holds(condition, setting):
                     continue
-                message = f"The answer meets this tool's “{field}” condition."
+                message = f"The answer meets this tool's “{setting}” condition."
             except ExpressionError as error:
                 if self.content.value is None:
                     continue
-                message, unsure = f"The “{field}” condition could not be checked: {error}.", True
+                message, unsure = f"The “{setting}” condition could not be checked: {error}.", True
             return self._failure("answer_error", message, said=self.content.text, unsure=unsure)
         return None
 
-    def _holds(self, condition: str, field: str) -> bool:
+    def _holds(self, condition: str, setting: str) -> bool:
         """A field that the answer lacks counts as null: errors and successes differ in shape."""
-        expression, answer = compile_expression(condition, field), self.content.value
+        expression, answer = compile_expression(condition, setting), self.content.value
         for _ in range(_MAX_MISSING_KEYS):
             try:
                 return expression.holds({"answer": answer, "status": self.status})

@@ -21,10 +21,10 @@ def steps_of(part: str, field: str | None = None) -> list[str]:
     text = re.sub(r"^\$(?=[.\[])", "", part)
     found = list(_STEP.finditer(text))
     try:
-        steps = [json.loads(step[1]) if step[1] else step[2] or step[3] for step in found]
+        named = (step for step in found if step.lastindex and step[3] != "*")
+        steps = [json.loads(step[1]) if step[1] else step[2] or step[3] for step in named]
     except ValueError:
         steps = []
-    steps = [step for step in steps if step not in (None, "*")]
     if not steps or "".join(step[0] for step in found) != text:
         detail = "This part cannot be read. Write names with dots between them, like data.name."
         raise Refusal("invalid", detail, field=field)

@@ -12,7 +12,8 @@ from konektor.services.executor.definition import Parameter
 
 Schema = dict[str, Any]
 
-_MAX_NODES = 50_000
+_MAX_CHARACTERS = 2_000_000
+_MAX_DEPTH = jsontext.MAX_DEPTH - 4  # It must still fit in a tool.
 _NAMED_SCHEMAS = ("properties", "patternProperties", "dependentSchemas")
 _DATA = ("enum", "const", "default", "example", "examples")
 _DROPPED = ("$defs", "definitions", "$schema", "$id")
@@ -70,8 +71,7 @@ def simplified(schema: Any) -> Schema:
         plain["description"] = description
     if plain["type"] == "array":
         plain["items"] = simplified(flat.get("items"))
-    elif plain["type"] == "object":
-        properties = flat.get("properties", {})
+    elif plain["type"] == "object" and (properties := flat.get("properties")):
         plain["properties"] = {name: simplified(item) for name, item in properties.items()}
         if required := [name for name in flat.get("required", ()) if name in properties]:
             plain["required"] = required
@@ -114,11 +114,10 @@ class Inliner:
     def __init__(self, root: Mapping[str, Any], field: str) -> None:
         self._root = root
         self._field = field
-        self._nodes = 0
+        self._characters = 0
 
     def inline(self, node: Any, trail: tuple[str, ...] = ("#",), depth: int = 0) -> Any:
-        self._nodes += 1
-        if self._nodes > _MAX_NODES or depth > jsontext.MAX_DEPTH // 3:
+        if self._characters > _MAX_CHARACTERS or max(depth, len(trail)) > _MAX_DEPTH:
             raise self._refusal("is too large or too deeply nested. Simplify it")
         if isinstance(node, list):
             return [self.inline(item, trail, depth + 1) for item in node]
@@ -126,11 +125,13 @@ class Inliner:
             return node
         schema = {}
         if isinstance(reference := node.get("$ref"), str) and reference not in trail:
-            target = self.inline(self._target(reference), (*trail, reference), depth + 1)
+            source = self._target(reference)
+            self._characters += len(jsontext.dump_bytes(source))
+            target = self.inline(source, (*trail, reference), depth)
             schema = target if isinstance(target, dict) else {}
         for key, value in node.items():
             if key in _NAMED_SCHEMAS and isinstance(value, dict):
-                schema[key] = {n: self.inline(item, trail, depth + 1) for n, item in value.items()}
+                schema[key] = {n: self.inline(item, trail, depth + 2) for n, item in value.items()}
             elif key not in (*_DROPPED, "$ref"):
                 schema[key] = value if key in _DATA else self.inline(value, trail, depth + 1)
         return schema

@@ -82,7 +82,7 @@ def _choice(choice: str | int | float, kind: Any) -> Any:
 
 def _tidy_pair(pair: PairT) -> PairT:
     if pair.value is None:
-        return pair.model_copy(update={"secret": False})
+        return pair.model_copy(update={"value": ""}) if pair.secret else pair
     secret = pair.secret or _is_credential(pair.name, pair.value)
     value = pair.value.strip() if secret or isinstance(pair, Header) else pair.value
     return pair.model_copy(update={"secret": secret, "value": value})

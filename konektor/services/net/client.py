@@ -7,23 +7,26 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Any
 
 import aiohttp
 import httpx
 from aiohttp.abc import AbstractResolver
 from httpx_aiohttp import AiohttpTransport
 
+from konektor.services.errors import Refusal
 from konektor.services.net import addresses
 from konektor.services.net.connections import (
     ClientCertificate,
     ConnectionLost,
+    PrivateAddress,
     SocketMaker,
     guarded_session,
     tls_context,
 )
 from konektor.services.net.egress import AddressRefused, Egress
 
-_DEFAULT_HEADERS = {"user-agent": "Konektor", "accept": "*/*", "accept-encoding": "gzip"}
+_DEFAULT_HEADERS = {"User-Agent": "Konektor", "Accept": "*/*", "Accept-Encoding": "gzip"}
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
 
@@ -49,6 +52,13 @@ class Answer:
     headers: httpx.Headers
     body: bytes
     too_large: bool = False  # Then `body` is only its start.
+
+
+class _HeadersAsWritten(httpx.Headers):
+    """The transport would send names in lower case, and some servers insist on `SOAPAction`."""
+
+    def items(self) -> Any:
+        return [(name.decode(), value.decode()) for name, value in self.raw]
 
 
 @dataclass
@@ -77,13 +87,13 @@ class Network:
         response = None
         try:
             checked = self.egress.check(url)
-            request = httpx.Request(method, checked, headers=_with_defaults(headers), content=body)
+            request = _request(method, checked, headers, body)
             request.extensions["timeout"] = {"connect": _connect_seconds(seconds)} if once else {}
             transport = self.transport(checked, once=once, certificate=certificate)
             async with asyncio.timeout(seconds):
                 response = await transport.handle_async_request(request)
                 return await _read(response, max_bytes)
-        except AddressRefused as refusal:
+        except Refusal as refusal:
             raise NetError(refusal.code, refusal.detail, sent=False) from None
         except (
             TimeoutError,
@@ -121,7 +131,11 @@ class Network:
 
 @lru_cache(maxsize=64)
 def _tls(ca_file: str | None, certificate: ClientCertificate | None) -> ssl.SSLContext:
-    return tls_context(ca_file, certificate)
+    try:
+        return tls_context(ca_file, certificate)
+    except (OSError, ValueError, TypeError):
+        detail = "A certificate or its key cannot be read. Check the mTLS profile and the CA file."
+        raise Refusal("cannot_connect", detail) from None
 
 
 def _connect_seconds(seconds: float) -> float:
@@ -130,10 +144,17 @@ def _connect_seconds(seconds: float) -> float:
     return seconds * 0.9 if seconds <= 5 else seconds - 1.1
 
 
-def _with_defaults(headers: Sequence[tuple[str, str]]) -> list[tuple[bytes, bytes]]:
-    given = {name.lower() for name, _ in headers}
-    defaults = [pair for pair in _DEFAULT_HEADERS.items() if pair[0] not in given]
-    return [(name.encode(), value.encode()) for name, value in (*defaults, *headers)]
+def _request(
+    method: str, url: httpx.URL, headers: Sequence[tuple[str, str]], body: bytes | None
+) -> httpx.Request:
+    # A browser's Accept-Encoding, pasted along with the rest, names more than can be inflated.
+    own = [pair for pair in headers if pair[0].lower() != "accept-encoding"]
+    given = {name.lower() for name, _ in own}
+    defaults = [pair for pair in _DEFAULT_HEADERS.items() if pair[0].lower() not in given]
+    encoded = [(name.encode(), value.encode()) for name, value in (*defaults, *own)]
+    request = httpx.Request(method, url, headers=encoded, content=body)
+    request.headers = _HeadersAsWritten(request.headers)
+    return request
 
 
 async def _read(response: httpx.Response, max_bytes: int) -> Answer:
@@ -141,10 +162,16 @@ async def _read(response: httpx.Response, max_bytes: int) -> Answer:
     inflater = zlib.decompressobj(_GZIP_OR_ZLIB) if compressed else None
     body = bytearray()
     assert isinstance(response.stream, httpx.AsyncByteStream)
+    started = False
     async for chunk in response.stream:
+        started = True
+        if inflater and inflater.eof:
+            break
         body += inflater.decompress(chunk, max_bytes + 1 - len(body)) if inflater else chunk
         if len(body) > max_bytes:
             return Answer(response.status_code, response.headers, bytes(body[:max_bytes]), True)
+    if inflater and started and not inflater.eof:
+        raise zlib.error("the stream broke off")
     return Answer(response.status_code, response.headers, bytes(body))
 
 
@@ -157,6 +184,9 @@ def _explain(error: Exception, seconds: float, response: httpx.Response | None) 
         detail = "Could not connect securely. Check that the site's certificate is valid for it."
         return NetError("cannot_connect", detail, sent=False)
     if isinstance(error.__cause__, aiohttp.ClientConnectorError):
+        if isinstance(error.__cause__.os_error, PrivateAddress):
+            refusal = AddressRefused("it leads to a private network")
+            return NetError(refusal.code, refusal.detail, sent=False)
         detail = "Could not connect. Check the address, and that your system is running."
         return NetError("cannot_connect", detail, sent=False)
     detail = "The connection broke before a whole answer came. Check that your system is running."

@@ -11,8 +11,6 @@ import aiohttp
 import httpx
 from aiohttp.abc import AbstractResolver
 
-from konektor.services.net.egress import AddressRefused
-
 SocketMaker = Callable[[int, int, int], socket.socket]
 
 CONNECTIONS_PER_HOST = 1_000
@@ -25,6 +23,10 @@ class ClientCertificate:
     certificate: str
     key: str = field(repr=False)
     ca: str = ""
+
+
+class PrivateAddress(OSError):
+    """An OSError, since that is the only kind aiohttp expects while it tries several addresses."""
 
 
 class ConnectionLost(Exception):
@@ -67,7 +69,7 @@ def guarded_session(
     def open_socket(address_info: aiohttp.AddrInfoType) -> socket.socket:
         family, kind, protocol, _, address = address_info
         if not permits(str(address[0])):
-            raise AddressRefused("it leads to a private network")
+            raise PrivateAddress("The address is not public.")
         return make_socket(family, kind, protocol)
 
     connector = aiohttp.TCPConnector(

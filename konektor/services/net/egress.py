@@ -26,6 +26,7 @@ class AddressRefused(Refusal):
 def parse_url(text: str | httpx.URL) -> httpx.URL:
     try:
         url = httpx.URL(text)
+        url.host.encode("idna")  # Both steps raise for a name that no resolver would take.
     except (httpx.InvalidURL, ValueError) as error:
         raise AddressRefused("it is not a valid URL") from error
     if url.scheme not in _DEFAULT_PORTS or not url.raw_host:
