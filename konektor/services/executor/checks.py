@@ -218,12 +218,8 @@ def _check_allowed_headers(definition: ToolDefinition) -> None:
 
 
 def _check_secret_pairs(definition: ToolDefinition) -> None:
-    fillable = {parameter.name for parameter in definition.parameters} | {templates.CALL_KEY}
     slots = set()
     for field, pair in secret_pairs(definition).items():
-        if fillable.intersection(templates.names_in(pair.value)):
-            detail = "A secret cannot hold a {name} part. Send the key and the value apart."
-            raise _invalid(field, detail)
         if slot_of(pair) in slots:
             raise _invalid(field, f"There are two secrets named “{pair.name}”. Remove one.")
         slots.add(slot_of(pair))

@@ -114,8 +114,8 @@ def names_in(template: Any) -> Iterator[str]:
 def placed(definition: ToolDefinition) -> dict[str, str]:
     """Each name that the templates use -> the first field that uses it."""
     templates: dict[str, Any] = {"url": definition.url.partition("#")[0]}
-    for group, pairs in (("query", definition.query), ("headers", definition.headers)):
-        for index, pair in enumerate(pairs):
+    for group in ("query", "headers"):
+        for index, pair in enumerate(getattr(definition, group)):
             templates[f"{group}.{index}.value"] = None if pair.secret else pair.value
     if definition.body:
         templates["body.template"] = definition.body.template

@@ -10,7 +10,7 @@ from konektor.services.executor.arguments import TYPE_WORDS, converted
 from konektor.services.executor.definition import Auth, Header, Parameter, QueryPair, ToolDefinition
 from konektor.services.executor.graphql_documents import read_operation
 from konektor.services.executor.schemas import Inliner
-from konektor.services.executor.secrets import is_credential_name
+from konektor.services.executor.secrets import is_credential_name, secret_pairs
 from konektor.services.executor.urls import split_url, with_query
 
 PairT = TypeVar("PairT", Header, QueryPair)
@@ -41,7 +41,18 @@ def tidy_definition(definition: ToolDefinition) -> ToolDefinition:
         changes["method"] = "POST"
     if definition.graphql:
         changes["reads_only"] = read_operation(definition.graphql).only_reads
-    return definition.model_copy(update=changes)
+    tidy = definition.model_copy(update=changes)
+    _refuse_filled_secrets(tidy)
+    return tidy
+
+
+def _refuse_filled_secrets(definition: ToolDefinition) -> None:
+    """Here, since later checks may see the secrets blank. Other braces in a secret are text."""
+    fillable = {parameter.name for parameter in definition.parameters} | {templates.CALL_KEY}
+    for field, pair in secret_pairs(definition).items():
+        if fillable.intersection(templates.names_in(pair.value)):
+            detail = "A secret cannot hold a {name} part. Send the key and the value apart."
+            raise Refusal("invalid", detail, field=field)
 
 
 def tidy_auth(auth: Auth) -> Auth:

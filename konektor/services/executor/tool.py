@@ -21,7 +21,8 @@ class PreparedTool:
         self.secret_pairs = list(secret_pairs(definition).values())
         self.may_repeat = may_repeat(definition)
         self.input_schema = schemas.object_schema(p for p in definition.parameters if not p.source)
-        self.model_schema = {"properties": {}} | schemas.simplified(self.input_schema)
+        self.model_schema = schemas.simplified(self.input_schema)
+        self.model_schema.setdefault("properties", {})
         self.model_description = definition.description or definition.name
         if definition.return_type:
             self.model_description += f"\nReturns {TYPE_WORDS[definition.return_type]}."

@@ -82,7 +82,6 @@ def test_a_tool_whose_request_cannot_be_built(fields, code, field):
             "header_refused",
             "headers.0.value",
         ),
-        (header("X-Key", "9f8e7d6c:{a}") | {"parameters": A}, "invalid", "headers.0.value"),
         ({"method": "DELETE", "reads_only": True}, "invalid", "reads_only"),
         ({"parameters": texts(*"abcdefghi")}, "parameter_limit", "parameters"),
         ({"headers": [{"name": name} for name in "abcdef"]}, "header_limit", "headers"),

@@ -63,6 +63,10 @@ def test_parsing_twice_changes_nothing_and_an_answer_can_be_posted_back():
         ({"parameters": [{"name": "a", "type": "number", "choices": "x"}]}, "parameters.0.choices"),
         ({"auth": {"kind": "bearer", "token": ["s3cret"]}}, "auth.token"),
         ({"auth": "s3cret"}, "auth"),
+        (
+            {"headers": [{"name": "X-Key", "value": "s3cret:{a}"}], "parameters": [{"name": "a"}]},
+            "headers.0.value",
+        ),
         ({"timeout_ms": 120_001}, "timeout_ms"),
         ({"colour": "s3cret"}, "colour"),
         ({"description": "s3cret\0"}, "description"),
