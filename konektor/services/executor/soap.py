@@ -58,7 +58,10 @@ class SoapCodec:
         """Raises SoapFault for a fault, whatever the status, and ValueError if it is unreadable."""
         if not body.strip() and status < 300:
             return None
-        return read_answer(body, content_type, self._operation)
+        try:
+            return read_answer(body, content_type, self._operation)
+        except Refusal:  # The WSDL's types for the answer are faulty; the answer may not be.
+            return read_answer(body, content_type, None)
 
     def _names_for_body(self) -> list[str]:
         """Without a template: every parameter that the operation has an input for."""

@@ -15,6 +15,7 @@ from konektor.services.executor.soap_xml import (
     ENVELOPES,
     XSI,
     Element,
+    attributes_of,
     envelope_version,
     local_name,
     namespace_of,
@@ -126,7 +127,7 @@ class _Reader:
 
     def _attributes(self, element: Element, fields: dict[str, Field]) -> dict[str, Any]:
         result = {}
-        for full_name, text in element.items():
+        for full_name, text in attributes_of(element).items():
             name = local_name(full_name)
             if namespace_of(full_name) in _PLUMBING or (
                 name == "id" and element in self.referenced

@@ -11,6 +11,7 @@ from konektor.services.executor.soap_xml import (
     WSDL,
     XSD,
     Element,
+    attributes_of,
     local_name,
     namespace_of,
     resolve_name,
@@ -119,7 +120,7 @@ class Declarations:
         return tag_text(f"xs:{node.tag}", attributes, "".join(map(self._write, node.children)))
 
     def _convert(self, element: Element, schema: Element, namespace: str) -> Node:
-        tag, written = local_name(element.tag), dict(element.items())
+        tag, written = local_name(element.tag), attributes_of(element)
         node = Node(tag, {name: written[name].strip() for name in _PLAIN if name in written})
         if "value" in written:
             node.attributes["value"] = written["value"]

@@ -8,6 +8,7 @@ from typing import Any
 from konektor.services.errors import Refusal
 from konektor.services.executor.soap_xml import (
     Element,
+    attributes_of,
     envelope_version,
     local_name,
     parse_text,
@@ -41,7 +42,7 @@ class HandWrittenEnvelope:
 
 
 def _fill_element(element: Element, values: Mapping[str, Any], call: CallIdentity) -> None:
-    for name, template in element.items():
+    for name, template in attributes_of(element).items():
         if items := _filled(template, values, call):
             element.set(name, " ".join(items))
         else:

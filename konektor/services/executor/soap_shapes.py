@@ -11,9 +11,12 @@ from konektor.services.executor.soap_declarations import (
     Node,
     repeats,
 )
+from konektor.services.executor.soap_documents import wsdl_refusal
 from konektor.services.executor.soap_xml import XSD, local_name, namespace_of
 
 TEXT_KEY = "value"  # The text of an element that also has attributes.
+_MOST_ANCESTORS = 50
+_MOST_STEPS = 5_000  # Groups that hold each other twice grow as entities do.
 _INTEGERS = {"integer", "long", "int", "short", "byte"}
 _JSON_TYPES = {"boolean": "boolean", "decimal": "number", "float": "number", "double": "number"}
 
@@ -49,8 +52,11 @@ class Field:
 class Shape:
     """Fields are worked out when first asked for, so types may contain themselves."""
 
-    def __init__(self, shapes: "Shapes", node: Node | None, name: str = "") -> None:
+    def __init__(
+        self, shapes: "Shapes", node: Node | None, name: str = "", label: str = ""
+    ) -> None:
         self._shapes, self._node, self.name = shapes, node, name
+        self.label = label or local_name(name)  # A type without a name has its element's.
         attributes = node.attributes if node else {}
         self.array_of = attributes.get("arrayOf")
         self.is_abstract = attributes.get("abstract") == "true"
@@ -62,6 +68,7 @@ class Shape:
             return Scalar(local_name(self.name))
         if self._node.tag == "complexType":
             return None
+        self._shapes.check_finite(self._node)
         own = self._node.child("restriction") or Node("restriction", {})
         base = self._shapes.type_of(own, "base").scalar or Scalar()
         facets = [(c.tag, c.attributes["value"]) for c in own.children if "value" in c.attributes]
@@ -72,6 +79,7 @@ class Shape:
     def fields(self) -> dict[str, Field]:
         if self._node is None or self.scalar:
             return {}
+        self._shapes.check_finite(self._node)
         node, inherited = self._node, []
         content = node.child("complexContent", "simpleContent")
         if content and (derivation := content.child("extension", "restriction")):
@@ -104,8 +112,30 @@ class Shapes:
 
     def type_of(self, node: Node, attribute: str = "type") -> Shape:
         if inline := node.child("complexType", "simpleType"):
-            return self._inline.setdefault(id(inline), Shape(self, inline))
+            shape = Shape(self, inline, label=node.attributes.get("name", ""))
+            return self._inline.setdefault(id(inline), shape)
         return self.named(node.attributes.get(attribute, STRING))
+
+    def check_finite(self, start: Node) -> None:
+        """Follows what a type is made from, its bases and groups, but not into its elements."""
+        stack = [(start, 0)]
+        for _ in range(_MOST_STEPS):
+            if not stack:
+                return
+            node, depth = stack.pop()
+            if depth > _MOST_ANCESTORS:
+                break
+            kind, link = ("type", "base") if "base" in node.attributes else (node.tag, "ref")
+            if linked := self._declarations.get(kind, node.attributes.get(link, "")):
+                stack.append((linked, depth + 1))
+            stack += [
+                (c, depth)
+                for c in node.children
+                if c.tag != "element" and "value" not in c.attributes
+            ]
+        name = start.attributes.get("name")
+        what = f"The type “{name}”" if name else "A type"
+        raise wsdl_refusal(f"{what} in the WSDL is made from itself, or from too many groups.")
 
     def holding(self, elements: list[Node]) -> Shape:
         return Shape(self, Node("complexType", {}, elements))

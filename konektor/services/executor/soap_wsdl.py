@@ -17,6 +17,7 @@ from konektor.services.executor.soap_xml import (
     BINDINGS,
     WSDL,
     Element,
+    attributes_of,
     local_name,
     namespace_of,
     resolve_name,
@@ -98,9 +99,9 @@ class Binding:
         port_type = wsdl.find("portType", source, "type")
         self.port_type = "" if port_type is None else port_type.get("name", "")
         described = [] if port_type is None else port_type.iterchildren("{*}operation")
-        self.abstract = {operation.get("name", ""): operation for operation in described}
-        linked = {link.get("URI") for link in source.iterchildren("{*}PolicyReference")}
-        policies = [p for p in wsdl.each("{*}Policy") if linked & {f"#{v}" for v in p.values()}]
+        self.abstract = {operation.get("name", ""): operation for operation in [*described][::-1]}
+        linked = {link.get("URI", "")[1:] for link in source.iterchildren("{*}PolicyReference")}
+        policies = [p for p in wsdl.each("{*}Policy") if linked & set(attributes_of(p).values())]
         self.assertions = {local_name(e.tag) for top in (source, *policies) for e in top.iter()}
         self.uses_addressing = bool(self.assertions & {"UsingAddressing", "Addressing"})
 
@@ -113,7 +114,7 @@ class Operation:
         self.name = source.get("name", "")
         self._abstract = binding.abstract.get(self.name)
         soap = source.find(f"{{{BINDINGS[binding.version]}}}operation")
-        settings = {} if soap is None else dict(soap.items())
+        settings = attributes_of(soap)
         self.action = settings.get("soapAction", "").strip() or self._addressing_action()
         self.is_rpc = settings.get("style", binding.style) == "rpc"
 
@@ -200,9 +201,8 @@ class Operation:
 
     def _addressing_action(self) -> str:
         request = None if self._abstract is None else self._abstract.find("{*}input")
-        if request is None or not self.binding.uses_addressing:
-            return ""
-        return next((v for name, v in request.items() if local_name(name) == "Action"), "")
+        settings = attributes_of(request if self.binding.uses_addressing else None)
+        return next((v for name, v in settings.items() if local_name(name) == "Action"), "")
 
     def _holding(self, parts: list[Part], occurs: dict[str, str]) -> Shape:
         uses = [
@@ -224,7 +224,7 @@ class Operation:
             if part.get("name") == header.get("part")
         ]
         body = self._source.find(f"{{*}}{direction}//{{*}}body")
-        settings = {} if body is None else dict(body.items())
+        settings = attributes_of(body)
         parts = [part for part in source.iterchildren("{*}part") if part not in headers]
         if "parts" in settings:
             parts = [part for part in parts if part.get("name") in settings["parts"].split()]

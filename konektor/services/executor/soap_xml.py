@@ -1,7 +1,7 @@
 """XML as SOAP uses it: the namespaces, and one parser that loads and expands nothing."""
 
 import re
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 from lxml import etree
 
@@ -46,13 +46,17 @@ def parse_bytes(data: bytes, encoding: str | None) -> Element:
         root = etree.fromstring(data, parser)
     except etree.XMLSyntaxError as error:
         raise ValueError(_DOCTYPE_REFUSED if b"<!ENTITY" in data else error.msg) from error
-    if root.getroottree().docinfo.doctype:  # type: ignore[attr-defined]
+    if root.getroottree().docinfo.doctype:  # type: ignore[union-attr]
         raise ValueError(_DOCTYPE_REFUSED)
     return root
 
 
 def serialize(root: Element) -> str:
     return '<?xml version="1.0" encoding="utf-8"?>\n' + etree.tostring(root, encoding="unicode")
+
+
+def attributes_of(element: Element | None) -> dict[str, str]:
+    return {} if element is None else cast("dict[str, str]", dict(element.items()))
 
 
 def local_name(name: str) -> str:
