@@ -1,0 +1,57 @@
+BIN := .venv/bin
+PORT ?= 8000
+PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 \
+	--no-header --no-annotate
+PYTHON ?= $(shell for name in python3 python3.11 python3.12 python3.13 python3.14; do \
+	$$name -c '$(NEW_ENOUGH)' 2>/dev/null && echo $$name && break; done)
+NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11))
+
+.PHONY: help install demo test check real-model requirements
+
+help:
+	@echo "make demo          Run Konektor with a sample shop. PORT=8001 picks another port."
+	@echo "make install       Only build .venv."
+	@echo "make test          Run the tests."
+	@echo "make check         Check style, types, layers, migrations and the API's schema."
+	@echo "make real-model    Have the agent use a tool with a real model. See docs/models.md."
+	@echo "make requirements  Pin the dependencies of pyproject.toml again."
+
+install: .venv/base.installed
+
+demo: .venv/base.installed
+	@$(BIN)/konektor demo --port $(PORT)
+
+test: .venv/dev.installed
+	$(BIN)/pytest -n 2
+
+check: .venv/dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	export KONEKTOR_HOME="$$(mktemp -d)" DATABASE_URL= && trap 'rm -r "$$KONEKTOR_HOME"' EXIT && \
+		$(BIN)/konektor makemigrations --check --dry-run && \
+		$(BIN)/konektor spectacular --validate --fail-on-warn --file /dev/null
+
+real-model: .venv/base.installed
+	@$(BIN)/python -m scripts.real_model $(if $(URL),--url "$(URL)") $(if $(MODEL),--model "$(MODEL)")
+
+requirements: | $(BIN)/pip
+	$(PIP_INSTALL) uv
+	$(COMPILE) -o requirements/base.txt
+	$(COMPILE) --extra dev -c requirements/base.txt -o requirements/dev.txt
+
+$(BIN)/pip:
+	@"$(PYTHON)" -c '$(NEW_ENOUGH)' 2>/dev/null || { \
+		echo "Konektor needs Python 3.11 or newer. Install it, or name it: make PYTHON=/path/to/python3"; \
+		exit 1; } >&2
+	@"$(PYTHON)" -m venv .venv || { \
+		echo "This Python cannot make a virtual environment. On Debian or Ubuntu: apt install python3-venv"; \
+		exit 1; } >&2
+
+.venv/%.installed: requirements/%.txt | $(BIN)/pip
+	@echo "Installing $< into .venv. This takes a minute, once."
+	@$(PIP_INSTALL) -r $<
+	@$(PIP_INSTALL) --no-deps --editable .
+	@touch $@ .venv/base.installed

@@ -1,0 +1,70 @@
+"""Runs Konektor, the sample shop and the stand-in on one event loop."""
+
+import asyncio
+import socket
+import ssl
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from aiohttp import web
+from django.conf import settings
+
+from apps.agents.models import ModelConnection
+from apps.workspaces.runtime import lifespan
+from apps.workspaces.runtime.server import make_server, migrate
+from konektor.demo.model import connect_model
+from konektor.demo.shop.api import shop_app
+from konektor.demo.shop.store import Store
+from konektor.demo.stage import LOOPBACK, Stage
+from konektor.demo.stand_in.api import stand_in_app
+from konektor.demo.workspace import OWNER, api_key, furnish
+
+
+def run(stage: Stage) -> None:
+    migrate()
+    operator = furnish(stage)
+    connection = asyncio.run(connect_model(operator, stage))
+    shop = shop_app(Store(stage.folder / "ledger.jsonl"), stage.shop_token)
+    lifespan.services.append(lambda: _serving(shop, stage.shop, stage.shop_tls))
+    lifespan.services.append(lambda: _serving(stand_in_app(), stage.stand_in))
+    # The port is open already, so a browser that comes early only waits a moment.
+    print(_welcome(stage, connection, api_key(operator, stage)), flush=True)
+    make_server(LOOPBACK, 0).run([stage.konektor])
+
+
+@asynccontextmanager
+async def _serving(
+    app: web.Application, listener: socket.socket, tls: ssl.SSLContext | None = None
+) -> AsyncIterator[None]:
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        await web.SockSite(runner, listener, ssl_context=tls).start()
+        yield
+    finally:
+        await runner.cleanup()
+
+
+def _welcome(stage: Stage, connection: ModelConnection, key: str) -> str:
+    model = f"{connection.name} at {connection.base_url}"
+    if connection.notice:
+        model = f"{connection.notice}. For one, set OPENROUTER_API_KEY or OPENAI_BASE_URL."
+    return f"""
+Konektor demo
+
+  Open      {settings.KONEKTOR_URL}
+  Sign in   {OWNER}
+  Password  {stage.password}
+
+Play the customer on the page that opens:
+
+  "Is the black T-shirt in stock?"            The agent checks the shop by itself.
+  "I'd like to order 2 blue mugs to Lisbon"   A card waits until you approve it.
+
+  Model     {model}
+  Shop      {stage.shop_url}
+  API key   {key}
+  Data      {stage.folder} (delete it to start over)
+
+Ctrl-C stops it.
+"""
