@@ -1,0 +1,41 @@
+"""One request from the tool form: a JSON object of the text in each of its controls."""
+
+from typing import Any
+
+from django.http import HttpRequest
+
+from apps.tools.admin.tool_form import Submission, damaged, put
+from apps.tools.admin.tool_prefill import find_draft
+from apps.tools.models import Tool
+from apps.workspaces.access import Actor
+from konektor.services import jsontext
+from konektor.services.executor.parsing import parse_definition
+from konektor.services.executor.secrets import secret_slots, split_secrets
+
+
+class Editing:
+    def __init__(self, request: HttpRequest, actor: Actor, tool: Tool | None) -> None:
+        self.request, self.actor, self.tool = request, actor, tool
+        try:
+            posted = jsontext.loads(request.body)
+        except ValueError:
+            raise damaged() from None
+        if not isinstance(posted, dict) or not all(isinstance(t, str) for t in posted.values()):
+            raise damaged()
+        self.form = Submission(posted)
+
+    def text(self, name: str) -> str:
+        return self.form.posted.get(name, "")
+
+    def definition(self) -> dict[str, Any]:
+        """As typed, with a draft's secrets in the fields that were left blank."""
+        data = self.form.whole()
+        if self.tool or not (draft := find_draft(self.request)):
+            return data
+        parsed = parse_definition(data)
+        slots, data = secret_slots(parsed), parsed.as_json()
+        typed = {slots[slot] for slot in split_secrets(parsed)[1]}
+        for path, secret in draft.secrets_for(parsed).items():
+            if path not in typed:
+                put(data, path, secret)
+        return data

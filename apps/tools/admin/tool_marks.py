@@ -1,0 +1,43 @@
+"""The badges that say how a tool runs, and how its circuit breaker stands."""
+
+from dataclasses import dataclass
+
+from apps.tools.calls import circuits
+from apps.tools.models import Tool
+
+
+@dataclass(frozen=True)
+class Mark:
+    text: str
+    tone: str
+    meaning: str
+
+
+@dataclass(frozen=True)
+class Marks:
+    mode: Mark
+    breaker: Mark | None
+    can_reset: bool
+
+
+_READ = Mark("Read", "good", "It only reads, so it runs by itself.")
+_MODES = {
+    "immediate": Mark("Writes without approval", "bad", "It changes data, and nobody is asked."),
+    "requires_approval": Mark("Needs approval", "warn", "It waits for a teammate in the inbox."),
+    "draft_only": Mark("Draft only", "info", "It leaves a draft for a teammate to send."),
+}
+_BREAKERS = {
+    "closed": Mark("Breaker closed", "", "Calls go through."),
+    "open": Mark("Breaker open", "bad", "Your system kept failing, so nothing is sent for now."),
+    "half_open": Mark("Breaker half open", "warn", "The next call tries your system again."),
+}
+
+
+def marks_of(tool: Tool) -> Marks:
+    mode, state = tool.definition.effective_mode, circuits.state_of(tool)
+    reads = mode == "immediate" and not tool.definition.is_write
+    return Marks(
+        _READ if reads else _MODES[mode],
+        _BREAKERS[state] if state else None,
+        can_reset=state not in (None, "closed"),
+    )
