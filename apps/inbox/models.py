@@ -1,10 +1,10 @@
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils import timezone
 
 from apps.agents.models import Agent
 from apps.workspaces.fields import Encrypted, JsonText, new_id
-from apps.workspaces.models import Workspace
+from apps.workspaces.models import Membership, Workspace
 
 
 class Status(models.TextChoices):
@@ -31,6 +31,7 @@ class Kind(models.TextChoices):
     STEP = "step"  # The model asked for tools.
     OUTCOME = "outcome"  # A call that had waited came to an end.
     EVENT = "event"  # For staff only: a hand-over, a closing.
+    NOTE = "note"  # From one teammate to the others. Neither customer nor model sees it.
 
 
 # What the customer sees, and who seems to say it.
@@ -58,6 +59,11 @@ class Conversation(models.Model):
     taken_over = models.BooleanField(default=False)  # The agent is silent until handed back.
     length = models.PositiveIntegerField(default=0)  # The position of its last message.
     preview = models.CharField(max_length=200, blank=True)
+    assignee = models.ForeignKey(
+        Membership, models.SET_NULL, null=True, related_name="+", db_index=False
+    )
+    unread = models.PositiveIntegerField(default=0)  # Customer messages that no teammate has seen.
+    indexed = models.PositiveIntegerField(default=0)  # How far search has read it.
 
     # Only the holder of this token may speak for the agent, so there is one run at a time.
     run_token = models.CharField(max_length=32, null=True)  # noqa: DJ001
@@ -86,6 +92,16 @@ class Conversation(models.Model):
                 name="conversations_by_lease",
                 condition=Q(lease_until__isnull=False),
             ),
+            models.Index(
+                fields=["assignee", "updated_at"],
+                name="conversations_by_assignee",
+                condition=Q(assignee__isnull=False) & ~Q(status="closed"),
+            ),
+            models.Index(
+                fields=["updated_at"],
+                name="conversations_to_index",
+                condition=Q(indexed__lt=F("length")),
+            ),
         ]
 
     def __str__(self) -> str:
@@ -94,6 +110,17 @@ class Conversation(models.Model):
     def spoken(self) -> "models.QuerySet[Message]":
         """What the customer can see."""
         return self.messages.filter(kind__in=ROLES).order_by("position")
+
+
+class SearchEntry(models.Model):
+    """The distinct words of a conversation. It is replaced, never changed, so ids sort by age.
+
+    Its full-text index is made by a migration. On SQLite that hangs on triggers, which a
+    migration that alters this table must make again.
+    """
+
+    conversation = models.OneToOneField(Conversation, models.CASCADE, related_name="+")
+    words = models.TextField()
 
 
 class Message(models.Model):

@@ -26,7 +26,8 @@ tool_events.card_closed.subscribe(partial(_card, "approval.closed"))
 def _call(call: Call) -> None:
     if call.approval_id or call.is_write or call.conversation_id is None:
         notice = {"type": "call.finished", "id": call.pk, "status": call.status}
-        announce(notice | {"conversation_id": call.conversation_id}, call.workspace_id, call.pk)
+        about = {"conversation_id": call.conversation_id, "sector": call.sector}
+        announce(notice | about, call.workspace_id, call.pk)
 
 
 @events.conversation_changed.subscribe

@@ -54,6 +54,11 @@ class InboxSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
     async def disconnect(self, code: int) -> None:
         self.cleanup.close()
 
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        # A browser cannot see the protocol's own pings, so it asks whether the line is alive.
+        if text_data == "ping":
+            await self.send('{"type":"pong"}')
+
     def _enqueue(self, notice: live.Notice) -> None:
         if self.notices.qsize() <= BACKLOG:
             self.notices.put_nowait(notice)
@@ -76,6 +81,8 @@ class InboxSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
                 if today is None or today.workspace != actor.workspace:
                     await self.close(NOT_ALLOWED)
                     return
+                if today.sectors != actor.sectors:
+                    await self.send(jsontext.dumps(notice))
                 actor = today
             elif _may_hear(actor, notice):
                 await self.send(jsontext.dumps(notice))
@@ -85,7 +92,7 @@ class InboxSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
 def _may_hear(actor: Actor, notice: live.Notice) -> bool:
     if "approval" in notice:
         return actor.covers(notice["approval"]["sector"])
-    return actor.member is not None
+    return actor.member is not None and actor.covers(notice.get("sector", ""))
 
 
 def _socket_actor(scope: dict[str, Any]) -> Actor | None:

@@ -30,6 +30,8 @@ def add(conversation: Conversation, kind: Kind, text: str = "", **fields: Any) -
     conversation.length += 1
     if kind in ROLES:
         conversation.preview = text[:200]
+    if kind == Kind.CUSTOMER:
+        conversation.unread += 1
     message = Message(
         conversation=conversation, position=conversation.length, kind=kind, text=text, **fields
     )
@@ -39,8 +41,9 @@ def add(conversation: Conversation, kind: Kind, text: str = "", **fields: Any) -
 
 def save(conversation: Conversation) -> None:
     changing = ("agent_id", "customer", "status", "taken_over", "length", "preview")
+    of_the_team = ("assignee_id", "unread")
     of_the_run = ("run_token", "lease_until", "due", "answered", "steps_used", "lapses")
-    values = {name: getattr(conversation, name) for name in changing + of_the_run}
+    values = {name: getattr(conversation, name) for name in changing + of_the_team + of_the_run}
     rows.update(conversation, updated_at=timezone.now(), **values)
     events.conversation_changed.emit(conversation)
 

@@ -1,0 +1,71 @@
+"""What the inbox's pages and buttons share."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Concatenate
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http.response import HttpResponseBase
+from django.template.loader import render_to_string
+from django.utils import timezone
+from django.views.decorators.http import require_POST, require_safe
+
+from apps.workspaces.access import Actor
+from apps.workspaces.models import Scope
+from apps.workspaces.pages import MemberView, for_members, render_page
+from apps.workspaces.signed_in import memberships_of
+from konektor.services.errors import Forbidden, Refusal
+
+# An open page names its workspace in this header, since another tab may have switched the
+# session's. It then gets only the part that changes.
+WORKSPACE_HEADER = "X-Inbox-Workspace"
+MOST_DIGITS = 18
+
+View = Callable[..., HttpResponseBase]
+Press = Callable[Concatenate[HttpRequest, Actor, ...], dict[str, str] | None]
+
+
+def page(view: MemberView) -> View:
+    @wraps(view)
+    def shown(request: HttpRequest, actor: Actor, /, **parts: Any) -> HttpResponseBase:
+        return view(request, _in_named_workspace(request, actor), **parts)
+
+    return require_safe(for_members(Scope.CONVERSE)(shown))
+
+
+def button(press: Press) -> View:
+    """A POST that answers 204, what `press` gives, or a refusal for the page to show in place."""
+
+    @wraps(press)
+    def pressed(request: HttpRequest, actor: Actor, /, **parts: Any) -> HttpResponseBase:
+        try:
+            answer = press(request, _in_named_workspace(request, actor), **parts)
+        except Refusal as refusal:
+            problem = {"code": refusal.code, "detail": refusal.detail, "fields": refusal.fields}
+            return JsonResponse(problem, status=refusal.status)
+        return JsonResponse(answer) if answer else HttpResponse(status=204)
+
+    return require_POST(for_members(Scope.CONVERSE)(pressed))
+
+
+def render_live(
+    request: HttpRequest, actor: Actor, template: str, context: dict[str, Any]
+) -> HttpResponse:
+    context = context | {"actor": actor, "now": timezone.now()}
+    if WORKSPACE_HEADER in request.headers:
+        return HttpResponse(render_to_string(template, context, request))
+    return render_page(request, "inbox/page.html", context | {"live_template": template})
+
+
+def number_in(text: str | None) -> int | None:
+    return int(text) if text and text.isdecimal() and len(text) <= MOST_DIGITS else None
+
+
+def _in_named_workspace(request: HttpRequest, actor: Actor) -> Actor:
+    slug = request.headers.get(WORKSPACE_HEADER, actor.workspace.slug)
+    if slug == actor.workspace.slug:
+        return actor
+    for member in memberships_of(request.user):
+        if member.workspace.slug == slug:
+            return Actor.of_member(member)
+    raise Forbidden("not_a_member", "You are no longer a member of this workspace.")

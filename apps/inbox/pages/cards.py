@@ -1,0 +1,102 @@
+"""Calls as the inbox shows them: a line for one that ran by itself, a card for the others."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from apps.activity.models import ON_A_CARD, UNDER_WAY, Call, CallStatus
+from apps.inbox.models import Conversation, Kind, Message
+from apps.inbox.pages.lists import View, calls_in, conversations_of, in_sectors
+from apps.tools.models import Approval
+from apps.workspaces.access import Actor
+
+ON_THE_BOARD = 10
+MOST_KEPT = 30
+LATEST_MESSAGES = 3
+EARLIER_WRITES = 5
+EARLIER_WITHIN = timedelta(days=90)
+
+NEEDS_A_PERSON = (*ON_A_CARD, CallStatus.UNKNOWN)
+_MAY_HAPPEN = (*NEEDS_A_PERSON, *UNDER_WAY, CallStatus.SUCCEEDED)
+
+
+@dataclass
+class Shown:
+    call: Call
+    card: Approval | None
+    conversation: Conversation | None
+    messages: list[Message] = field(default_factory=list)
+    earlier: list[Call] = field(default_factory=list)
+    twin: Call | None = None
+    approved_by_me: bool = False
+
+    @property
+    def created_at(self) -> datetime:
+        return self.call.created_at
+
+    @property
+    def needs_a_person(self) -> bool:
+        return self.call.status in NEEDS_A_PERSON
+
+    @property
+    def is_undecided(self) -> bool:
+        return self.call.status in ON_A_CARD
+
+
+def show(actor: Actor, calls: list[Call]) -> list[Shown]:
+    cards = Approval.objects.select_related("twin").in_bulk(
+        {call.approval_id for call in calls} - {None}
+    )
+    conversations = conversations_of(calls)
+    shown = [
+        Shown(call, cards.get(call.approval_id), conversations.get(call.conversation_id))
+        for call in calls
+    ]
+    for each in shown:
+        if each.card:
+            each.card.call = each.call
+        if each.needs_a_person:
+            _add_background(actor, each)
+    return shown
+
+
+def board(actor: Actor, view: View, on_screen: list[str]) -> list[Shown]:
+    """Cards that are on screen stay after they close, to show how they ended."""
+    kept = set()
+    for text in on_screen[-MOST_KEPT:]:
+        with suppress(ValueError):
+            kept.add(UUID(text))
+    calls = {call.pk: call for call in calls_in(actor, view)[:ON_THE_BOARD]}
+    for call in in_sectors(actor, Call.objects.filter(pk__in=kept - calls.keys())):
+        if call.workspace_id == actor.workspace.pk:
+            calls[call.pk] = call
+    return show(actor, [calls[key] for key in sorted(calls)])
+
+
+def _add_background(actor: Actor, shown: Shown) -> None:
+    if shown.conversation:
+        said = shown.conversation.messages.filter(kind=Kind.CUSTOMER).order_by("-position")
+        shown.messages = list(said[:LATEST_MESSAGES])[::-1]
+    shown.earlier = _earlier_writes(actor, shown.call)
+    if card := shown.card:
+        shown.twin = card.twin if card.twin and actor.covers(card.twin.sector) else None
+        me = str(actor.member.pk) if actor.member else None
+        shown.approved_by_me = any(approver["id"] == me for approver in card.approvers)
+
+
+def _earlier_writes(actor: Actor, call: Call) -> list[Call]:
+    """Also those asked for since, as long as they have happened or still may."""
+    writes = Call.objects.filter(is_write=True, status__in=_MAY_HAPPEN).exclude(pk=call.pk)
+    writes = in_sectors(actor, writes).defer("result", "sealed")
+    sources: list[QuerySet[Call]] = []
+    if call.conversation_id:
+        sources.append(writes.filter(conversation_id=call.conversation_id).order_by("-id"))
+    if call.customer_id:
+        theirs = writes.filter(workspace=actor.workspace, customer_id=call.customer_id)
+        recent = theirs.filter(created_at__gt=call.created_at - EARLIER_WITHIN)
+        sources.append(recent.order_by("-created_at"))
+    found = {write.pk: write for source in sources for write in source[:EARLIER_WRITES]}
+    return [found[key] for key in sorted(found, reverse=True)[:EARLIER_WRITES]]
