@@ -1,5 +1,6 @@
 """Choosing the workspace's model, and listing the ones on offer."""
 
+from contextlib import suppress
 from typing import Any
 
 from apps.agents.models import ModelConnection
@@ -8,8 +9,9 @@ from apps.workspaces.access import Actor
 from apps.workspaces.fields import is_hint, secret_hint
 from apps.workspaces.models import Scope, Workspace
 from apps.workspaces.runtime.database import unit
-from apps.workspaces.runtime.process import egress, network
+from apps.workspaces.runtime.process import egress, network, spawn
 from konektor.services.agent.model import (
+    OPENROUTER,
     KeyRefused,
     ListedModel,
     ModelClient,
@@ -18,6 +20,8 @@ from konektor.services.agent.model import (
 )
 from konektor.services.errors import Refusal
 from konektor.services.net.egress import AddressRefused, origin_of
+
+LABEL_SECONDS = 5  # A shutdown waits for this look-up.
 
 
 def connection_of(workspace: Workspace) -> ModelConnection:
@@ -40,10 +44,14 @@ def chosen_endpoint(
 ) -> ModelEndpoint:
     """A blank key keeps the stored one, but only at the address that it was given for."""
     base_url = _tidy_address(base_url or stored.base_url)
-    api_key = api_key.strip().removeprefix("Bearer ").strip()
+    api_key = api_key.strip().strip("\"'").removeprefix("Bearer ").strip()
     if not api_key or is_hint(api_key):
         if stored.api_key and origin_of(base_url) != origin_of(stored.base_url):
-            detail = "The address has changed, so enter its key. If it needs none, type any word."
+            detail = (
+                "Enter your OpenRouter key."
+                if base_url == OPENROUTER
+                else "The address has changed, so enter its key. If it needs none, type any word."
+            )
             raise Refusal("missing_secret", detail, field="api_key")
         api_key = stored.api_key
     if not (api_key.isascii() and api_key.isprintable()):
@@ -56,47 +64,74 @@ async def list_models(endpoint: ModelEndpoint) -> list[ListedModel]:
     return await ModelClient(network, endpoint).list_models()
 
 
+async def models_on_offer(
+    actor: Actor, *, base_url: str = "", api_key: str = ""
+) -> list[ListedModel]:
+    """The live list of a server that need not be saved yet."""
+    actor.require(Scope.CONFIGURE)
+    endpoint = chosen_endpoint(await unit(connection_of, actor.workspace), base_url, api_key, "")
+    listed = await list_models(endpoint)
+    await unit(_note_tool_support, actor.workspace, endpoint, listed)
+    return listed
+
+
 async def save_connection(
     actor: Actor, *, base_url: str = "", api_key: str = "", name: str = ""
 ) -> ModelConnection:
     actor.require(Scope.CONFIGURE)
     endpoint = chosen_endpoint(await unit(connection_of, actor.workspace), base_url, api_key, name)
-    supports_tools = await _check_with_openrouter(endpoint) if endpoint.is_openrouter else None
-    return await unit(_store, actor, endpoint, supports_tools)
+    if endpoint.is_openrouter:
+        await _check_key(endpoint)
+    connection = await unit(_store, actor, endpoint)
+    if not endpoint.name:
+        return connection
+    learning = spawn(_learn_tool_support(actor.workspace, endpoint))
+    if not endpoint.is_openrouter:
+        return connection  # Its server may well be down, so nobody waits for its list.
+    await learning
+    return await unit(connection_of, actor.workspace)
 
 
-def note_tool_support(connection: ModelConnection, listed: list[ListedModel]) -> None:
-    """Keeps the label of the chosen model in step with a list that was just fetched."""
-    chosen = next((model for model in listed if model.id == connection.name), None)
-    if chosen and chosen.supports_tools != connection.supports_tools:
-        connection.supports_tools = chosen.supports_tools
-        connection.save(update_fields=["supports_tools"])
-
-
-async def _check_with_openrouter(endpoint: ModelEndpoint) -> bool | None:
+async def _check_key(endpoint: ModelEndpoint) -> None:
     if not endpoint.api_key:
         raise Refusal("missing_secret", "Enter your OpenRouter key.", field="api_key")
     try:
         await ModelClient(network, endpoint).check_key()
-        listed = await list_models(endpoint) if endpoint.name else []
     except KeyRefused:
         detail = "OpenRouter does not accept this key. Copy it again from openrouter.ai/keys."
         raise Refusal("key_refused", detail, field="api_key") from None
     except ModelError as error:
         detail = f"The key could not be checked, so nothing was saved. {error.detail}"
         raise Refusal("key_unchecked", detail, field="api_key") from None
-    return next((model.supports_tools for model in listed if model.id == endpoint.name), None)
 
 
-def _store(actor: Actor, endpoint: ModelEndpoint, supports_tools: bool | None) -> ModelConnection:
+async def _learn_tool_support(workspace: Workspace, endpoint: ModelEndpoint) -> None:
+    with suppress(ModelError):
+        listed = await ModelClient(network, endpoint).list_models(LABEL_SECONDS)
+        await unit(_note_tool_support, workspace, endpoint, listed)
+
+
+def _note_tool_support(
+    workspace: Workspace, source: ModelEndpoint, listed: list[ListedModel]
+) -> None:
+    connection = connection_of(workspace)  # Staff may have saved another since the list was asked.
+    chosen = next((model for model in listed if model.id == connection.name), None)
+    if connection.base_url != source.base_url or chosen is None:
+        return
+    if chosen.supports_tools != connection.supports_tools:
+        connection.supports_tools = chosen.supports_tools
+        connection.save(update_fields=["supports_tools"])
+
+
+def _store(actor: Actor, endpoint: ModelEndpoint) -> ModelConnection:
     connection = connection_of(actor.workspace)
     before = {"base_url": connection.base_url, "name": connection.name}
     after = {"base_url": endpoint.base_url, "name": endpoint.name}
     new_key = connection.api_key != endpoint.api_key
+    if connection.base_url != endpoint.base_url:
+        connection.notice = ""  # It is about the server, whichever name the model is given.
     if before != after:
-        connection.notice = ""
-    if before != after or supports_tools is not None:
-        connection.supports_tools = supports_tools
+        connection.supports_tools = None
     connection.base_url, connection.api_key = endpoint.base_url, endpoint.api_key
     connection.name = endpoint.name
     connection.save()
@@ -112,4 +147,4 @@ def _tidy_address(text: str) -> str:
             raise AddressRefused("a model's address has no ? or # part")
     except AddressRefused as refusal:
         raise Refusal(refusal.code, refusal.detail, field="base_url") from None
-    return str(url).rstrip("/")
+    return OPENROUTER if origin_of(url) == origin_of(OPENROUTER) else str(url).rstrip("/")

@@ -1,0 +1,1 @@
+from apps.agents.admin import model  # noqa: F401

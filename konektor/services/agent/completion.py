@@ -12,6 +12,8 @@ MOST_REQUESTS_IN_A_STEP = 16
 LARGEST_COUNT = 10**9
 
 _USABLE_ID = re.compile(r"[A-Za-z0-9_.:-]{1,128}")
+# Local servers can leave a model's reasoning in its text, where a customer would read it.
+_THOUGHTS = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +79,9 @@ def _text(content: Any) -> str:
         content = "".join(
             str(p.get("text") or "") for p in parts if p.get("type", "text") == "text"
         )
-    return content.replace("\x00", "").strip() if isinstance(content, str) else ""
+    if not isinstance(content, str):
+        return ""
+    return _THOUGHTS.sub("", content.replace("\x00", "")).strip()
 
 
 def _request(call: dict[str, Any]) -> ToolRequest:
@@ -96,7 +100,7 @@ def _request(call: dict[str, Any]) -> ToolRequest:
 def _usage(usage: dict[str, Any], duration_ms: int) -> Usage:
     def count(name: str) -> int:
         value = usage.get(name)
-        return value if isinstance(value, int) and 0 <= value < LARGEST_COUNT else 0
+        return value if type(value) is int and 0 <= value < LARGEST_COUNT else 0
 
     cost = usage.get("cost")
     known = isinstance(cost, int | float) and 0 <= cost < LARGEST_COUNT

@@ -15,6 +15,7 @@ from konektor.services.net.client import Answer, NetError, Network
 from konektor.services.net.egress import origin_of
 
 OPENROUTER = "https://openrouter.ai/api/v1"
+OPENAI = "https://api.openai.com/v1"
 
 ATTEMPTS = 3
 FIRST_DELAY_SECONDS = 0.5
@@ -28,9 +29,9 @@ MODEL_LIST_BYTES = 16 * 1024 * 1024
 _PASSING_STATUSES = {408, 429, 500, 502, 503, 504, 529}
 _ADVICE = {
     401: "The model's server refused the key. Save a valid key on the Model page.",
-    402: "The model's account is out of credit.",
+    402: "The model's account is out of credit, or all of it is held for other requests.",
     403: "The model's server declined this request: moderation, a guardrail or a spent budget.",
-    404: "The model's server does not offer this model. Pick another on the Model page.",
+    404: "The model's server knows no such model or address. Check both on the Model page.",
     429: "The model's server is limiting requests.",
 }
 
@@ -75,6 +76,9 @@ class ModelClient:
             self._headers.append(("authorization", f"Bearer {endpoint.api_key}"))
         if endpoint.is_openrouter:
             self._headers.append(("x-openrouter-title", "Konektor"))
+        # OpenAI's reasoning models refuse the usual name, and some servers know no other.
+        at_openai = origin_of(endpoint.base_url) == origin_of(OPENAI)
+        self._cap = "max_completion_tokens" if at_openai else "max_tokens"
 
     async def complete(
         self,
@@ -83,7 +87,7 @@ class ModelClient:
         *,
         may_use_tools: bool = True,
     ) -> Completion:
-        request = {"model": self.endpoint.name, "messages": messages, "max_tokens": MAX_TOKENS}
+        request = {"model": self.endpoint.name, "messages": messages, self._cap: MAX_TOKENS}
         if tools:
             # A history that holds tool calls needs the tools, even on the last step.
             request |= (
@@ -104,8 +108,9 @@ class ModelClient:
             await asyncio.sleep(delay)
             attempt += 1
 
-    async def list_models(self) -> list[ListedModel]:
-        listed = (await self._ask("GET", "/models", max_bytes=MODEL_LIST_BYTES)).get("data")
+    async def list_models(self, seconds: float = LOOKUP_SECONDS) -> list[ListedModel]:
+        answer = await self._ask("GET", "/models", seconds=seconds, max_bytes=MODEL_LIST_BYTES)
+        listed = answer.get("data")
         if not isinstance(listed, list):
             raise ModelError("The model's server sent no list of models.")
         models = []
@@ -147,6 +152,8 @@ class ModelClient:
         except NetError as error:
             passing = error.code != "address_refused"
             raise ModelError(f"The model's server: {error.detail}", passing=passing) from None
+        if answer.too_large and answer.status == 200:
+            raise ModelError(f"The model's server sent more than {max_bytes // 2**20} MB.")
         try:
             data = jsontext.loads(self._scrubber.text(answer.body.decode(errors="replace")))
         except ValueError:
@@ -155,7 +162,8 @@ class ModelClient:
         if answer.status != 200 or error_part is not None:
             raise _failure(answer, error_part or {})
         if not isinstance(data, dict):
-            raise ModelError("The model's server did not answer in JSON.", passing=True)
+            detail = "The model's server did not answer in JSON. Check its address."
+            raise ModelError(detail, passing=True)
         return data
 
 
