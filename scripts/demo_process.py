@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 
+import httpx
+
 _MODEL_VARIABLES = ("OPENROUTER_API_KEY", "OPENAI_BASE_URL", "OPENAI_API_KEY")
 
 
@@ -22,6 +24,11 @@ class DidNotStart(Exception):
 class Demo:
     printed: dict[str, str]  # By label: Open, Password, API key, and so on.
     process: subprocess.Popen[str]
+
+    def api(self) -> httpx.Client:
+        headers = {"X-API-Key": self.printed["API key"], "Prefer": "wait=30"}
+        url = f"{self.printed['Open']}/api/v1"
+        return httpx.Client(base_url=url, headers=headers, timeout=60, trust_env=False)
 
 
 @contextmanager

@@ -6,7 +6,6 @@ from apps.agents.connection import chosen_endpoint, connection_of, list_models, 
 from apps.agents.models import ModelConnection
 from apps.workspaces.access import Actor
 from apps.workspaces.runtime.database import unit
-from apps.workspaces.runtime.process import network
 from konektor.demo.stage import Stage
 from konektor.demo.stand_in import api as stand_in
 from konektor.services.agent.model import OPENROUTER, ModelError
@@ -18,15 +17,12 @@ NO_KEY = "none"  # A blank would mean "keep the stored key".
 async def connect_model(operator: Actor, stage: Stage) -> ModelConnection:
     stored = await unit(connection_of, operator.workspace)
     note = stage.folder / "model-address"
-    try:
-        if named := await _named_model(stored):
-            connection = await save_connection(operator, **named)
-        elif note.exists() and note.read_text() != stored.base_url:
-            return stored  # Staff chose it on the Model page.
-        else:
-            connection = await _use_stand_in(operator, stage)
-    finally:
-        await network.close()  # The server runs on another event loop.
+    if named := await _named_model(stored):
+        connection = await save_connection(operator, **named)
+    elif note.exists() and note.read_text() != stored.base_url:
+        return stored  # Staff chose it on the Model page.
+    else:
+        connection = await _use_stand_in(operator, stage)
     note.write_text(connection.base_url)
     return connection
 
@@ -58,8 +54,8 @@ async def _use_stand_in(operator: Actor, stage: Stage) -> ModelConnection:
     connection = await save_connection(
         operator, base_url=stage.stand_in_url, api_key=NO_KEY, name=stand_in.NAME
     )
-    connection.notice, connection.supports_tools = stand_in.NOTICE, True
-    await unit(connection.save)
+    connection.notice = stand_in.NOTICE
+    await unit(connection.save, update_fields=["notice"])
     return connection
 
 

@@ -3,14 +3,14 @@
 import asyncio
 import socket
 import ssl
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 from aiohttp import web
 from django.conf import settings
 
 from apps.agents.models import ModelConnection
-from apps.workspaces.runtime import lifespan
+from apps.workspaces.runtime.process import network
 from apps.workspaces.runtime.server import make_server, migrate
 from konektor.demo.model import connect_model
 from konektor.demo.shop.api import shop_app
@@ -23,26 +23,37 @@ from konektor.demo.workspace import OWNER, api_key, furnish
 def run(stage: Stage) -> None:
     migrate()
     operator = furnish(stage)
-    connection = asyncio.run(connect_model(operator, stage))
+    key = api_key(operator, stage)
     shop = shop_app(Store(stage.folder / "ledger.jsonl"), stage.shop_token)
-    lifespan.services.append(lambda: _serving(shop, stage.shop, stage.shop_tls))
-    lifespan.services.append(lambda: _serving(stand_in_app(), stage.stand_in))
-    # The port is open already, so a browser that comes early only waits a moment.
-    print(_welcome(stage, connection, api_key(operator, stage)), flush=True)
-    make_server(LOOPBACK, 0).run([stage.konektor])
+    server = make_server(LOOPBACK, 0)
+    # Each step is run by itself, since Ctrl-C cancels the one that is running.
+    with (
+        asyncio.Runner(loop_factory=server.config.get_loop_factory()) as loop,
+        ExitStack() as stack,
+    ):
+        stack.callback(lambda: loop.run(network.close()))
+        stack.enter_context(_serving(loop, shop, stage.shop, stage.shop_tls))
+        stack.enter_context(_serving(loop, stand_in_app(), stage.stand_in))
+        connection = loop.run(connect_model(operator, stage))
+        # The port is open already, so a browser that comes early only waits a moment.
+        print(_welcome(stage, connection, key), flush=True)
+        loop.run(server.serve([stage.konektor]))
 
 
-@asynccontextmanager
-async def _serving(
-    app: web.Application, listener: socket.socket, tls: ssl.SSLContext | None = None
-) -> AsyncIterator[None]:
+@contextmanager
+def _serving(
+    loop: asyncio.Runner,
+    app: web.Application,
+    listener: socket.socket,
+    tls: ssl.SSLContext | None = None,
+) -> Iterator[None]:
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
-    await runner.setup()
+    loop.run(runner.setup())
     try:
-        await web.SockSite(runner, listener, ssl_context=tls).start()
+        loop.run(web.SockSite(runner, listener, ssl_context=tls).start())
         yield
     finally:
-        await runner.cleanup()
+        loop.run(runner.cleanup())
 
 
 def _welcome(stage: Stage, connection: ModelConnection, key: str) -> str:
