@@ -65,7 +65,8 @@ class Call(models.Model):
     code = models.CharField(max_length=40, blank=True)
     http_status = models.PositiveSmallIntegerField(null=True)
     duration_ms = models.PositiveIntegerField(null=True)
-    # These three are masked. Where a mask changed one, `sealed` holds it as it was.
+    # These three are masked. `sealed` holds the first two as they were, where a mask changed
+    # them, and the customer's values, where rules or a second sending may need them.
     arguments = JsonText(null=True)
     result = JsonText(null=True)
     message = models.TextField(blank=True)
@@ -74,8 +75,10 @@ class Call(models.Model):
     mismatch = models.TextField(blank=True)
 
     approval_id = models.UUIDField(null=True)
+    follows = models.UUIDField(null=True)  # The call that this one sends again, or reopens.
     decided_by = models.CharField(max_length=700, blank=True)
     decided_at = models.DateTimeField(null=True)
+    settled_by = models.CharField(max_length=300, blank=True)  # Who cleared an unknown outcome.
     reason = models.TextField(blank=True)
 
     # Identical writes of one conversation or caller share a digest. An edit makes a second one.
@@ -112,6 +115,14 @@ class Call(models.Model):
     def unmasked(self, field: str) -> Any:
         """For the model and the caller, never for pages, exports or webhooks."""
         return (self.sealed or {}).get(field, getattr(self, field))
+
+    def sealed_with(self, field: str, whole: Any, masked: Any) -> dict[str, Any] | None:
+        others = {name: value for name, value in (self.sealed or {}).items() if name != field}
+        return (others if whole == masked else others | {field: whole}) or None
+
+    @property
+    def customer(self) -> dict[str, Any]:
+        return dict((self.sealed or {}).get("customer", {}))
 
 
 class ModelUse(models.Model):

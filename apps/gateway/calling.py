@@ -9,7 +9,8 @@ from django.db.models import QuerySet
 
 from apps.activity.models import ON_A_CARD, OPEN, Call, Origin
 from apps.tools.calls.cards import present_callers
-from apps.tools.calls.path import Opened, Unavailable, open_call
+from apps.tools.calls.intents import Intent, Unavailable, intend
+from apps.tools.calls.path import Opened, open_after_lookup, open_call
 from apps.tools.calls.sending import deliver
 from apps.tools.catalogue import Caller, catalogue_of
 from apps.workspaces.access import Actor, parse_id
@@ -42,18 +43,21 @@ def begin_call(
     *,
     customer: Mapping[str, Any] | None = None,
     idempotency_key: str | None = None,
-) -> Opened:
+) -> Opened | Intent:
     """Runs inside a unit. Pass what it gives to `complete_call`."""
     actor.require(Scope.CALL)
     caller = caller_of(actor, origin, customer)
     tool = catalogue_of(actor.workspace).find(tool_name)
-    if tool is None or not tool.is_open_to(caller):
+    if tool is None:
         raise Unavailable(tool_name)
-    return open_call(actor.workspace, caller, tool, arguments, idempotency_key=idempotency_key)
+    intent = intend(actor.workspace, caller, tool, arguments)
+    intent.call.idempotency_key = idempotency_key
+    return intent if tool.definition.lookup else open_call(intent)
 
 
-async def complete_call(opened: Opened, seconds: float) -> Call:
+async def complete_call(begun: Opened | Intent, seconds: float) -> Call:
     """Sends it if it is due, and waits that long for it to finish or pause."""
+    opened = await open_after_lookup(begun) if isinstance(begun, Intent) else begun
     if opened.departure is None:
         return await wait_for_call(opened.call, seconds, until=ON_A_CARD)
     # Its own task, so that a caller who hangs up does not cut a write off halfway.

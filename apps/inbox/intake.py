@@ -12,6 +12,7 @@ from apps.inbox.runs.waking import wake
 from apps.workspaces.models import Workspace
 from apps.workspaces.runtime import rows
 from konektor.services.errors import Conflict, Refusal
+from konektor.services.policy.customers import VERIFIED_BY
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +69,8 @@ def _identify(conversation: Conversation, customer: Mapping[str, Any]) -> None:
             "This conversation belongs to another customer. Start a new conversation for this one.",
         )
     conversation.customer = {**conversation.customer, **customer}
+    if "id" in customer and VERIFIED_BY not in customer:
+        conversation.customer.pop(VERIFIED_BY, None)  # The sender now vouches for it.
 
 
 def _assign(workspace: Workspace, conversation: Conversation, slug: str) -> None:

@@ -7,7 +7,7 @@ from django.db.models import Q
 
 from apps.activity.models import UNDER_WAY, Call, CallStatus
 from apps.inbox.models import Conversation, Kind, Message, Status
-from apps.tools.models import Approval, ApprovalStatus
+from apps.tools.models import Approval
 from apps.workspaces.runtime import live, rows
 from apps.workspaces.runtime.database import unit
 
@@ -55,8 +55,9 @@ async def wait_for_turn(conversation_id: UUID, position: int, seconds: float) ->
 def is_followed_up(card: Approval) -> bool:
     """Whether its call has ended, and any agent that asked has had its say. Refreshes the card."""
     call = card.call = rows.one(Call, id=card.call_id)
-    if call.status == CallStatus.VOIDED:
-        card.status = ApprovalStatus.VOIDED
+    if call.status not in (*UNDER_WAY, CallStatus.SUCCEEDED):  # It may be void, or asking again.
+        card.refresh_from_db()
+        card.call = call
     if call.status in UNDER_WAY:
         return False
     working = call.conversation_id and rows.first(

@@ -12,6 +12,8 @@ from apps.workspaces.models import Environment, Workspace
 from apps.workspaces.revisions import per_revision
 from konektor.services.executor.definition import ToolDefinition
 from konektor.services.executor.tool import PreparedTool
+from konektor.services.policy.customers import Customer, is_anonymous, usable
+from konektor.services.policy.environments import in_environment
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,10 +26,15 @@ class Caller:
     tools: frozenset[UUID] | None = None  # None means every enabled tool.
     environment: str = Environment.PROD
     sector: str = ""
-    customer: Mapping[str, Any] = field(default_factory=dict)
+    customer: Customer = field(default_factory=dict)
     reads_only: bool = False
     conversation_id: UUID | None = None
     conversation_name: str = ""
+
+    @property
+    def may_identify(self) -> bool:
+        """Only a customer's own conversation can learn who they are, and only once."""
+        return self.origin == Origin.AGENT and is_anonymous(self.customer)
 
 
 @dataclass(frozen=True)
@@ -53,12 +60,49 @@ class LiveTool:
 
     def is_open_to(self, caller: Caller) -> bool:
         definition = self.definition
-        runs_alone = not definition.is_write and definition.effective_mode == "immediate"
         return (
-            definition.enabled
+            self.runs_in(caller.environment)
             and (caller.tools is None or self.row.pk in caller.tools)
-            and (runs_alone or not caller.reads_only)
+            and (not definition.sectors or caller.sector in definition.sectors)
+            and (self.is_plain_read or not caller.reads_only)
+            and (definition.identifies is None or caller.may_identify)
         )
+
+    @cached_property
+    def is_plain_read(self) -> bool:
+        return not self.definition.is_write and self.definition.effective_mode == "immediate"
+
+    def runs_in(self, environment: str) -> bool:
+        definition = self.definition
+        return definition.enabled and (
+            not definition.environments or environment in definition.environments
+        )
+
+    def has_values_of(self, customer: Customer) -> bool:
+        return not self._customer_values or self._customer_values <= usable(customer).keys()
+
+    def in_environment(self, environment: str) -> "LiveTool":
+        return self._variants.get(environment, self)
+
+    @cached_property
+    def parameters_json(self) -> list[dict[str, Any]]:
+        return [
+            one.model_dump(by_alias=True, exclude_defaults=True)
+            for one in self.definition.parameters
+        ]
+
+    @cached_property
+    def _customer_values(self) -> set[str]:
+        return {p.source.removeprefix("customer.") for p in self.definition.parameters if p.source}
+
+    @cached_property
+    def _variants(self) -> dict[str, "LiveTool"]:
+        return {
+            environment: LiveTool(
+                self.row, PreparedTool(in_environment(self.definition, environment))
+            )
+            for environment in self.definition.environment_settings
+        }
 
 
 @dataclass(frozen=True)
@@ -67,6 +111,9 @@ class Catalogue:
 
     def open_to(self, caller: Caller) -> list[LiveTool]:
         return [tool for tool in self.by_id.values() if tool.is_open_to(caller)]
+
+    def offered_to(self, caller: Caller) -> list[LiveTool]:
+        return [tool for tool in self.open_to(caller) if tool.has_values_of(caller.customer)]
 
     def find(self, name: str) -> LiveTool | None:
         """By its name, or else its wire name."""

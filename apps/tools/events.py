@@ -7,3 +7,5 @@ card_opened = Event[Approval]()
 card_changed = Event[Approval]()  # Still pending, or approved and now being sent.
 card_closed = Event[Approval]()
 call_finished = Event[Call]()
+card_added = Event[Approval]()  # By a teammate or a changed record, not by whoever asked.
+customer_identified = Event[tuple[Call, dict[str, str]]]()

@@ -7,7 +7,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from apps.tools import events
+from apps.tools import events, references
 from apps.tools.credentials import check_profiles, forget_token
 from apps.tools.models import Tool
 from apps.workspaces import audit
@@ -22,6 +22,8 @@ from konektor.services.executor.parsing import parse_definition
 from konektor.services.executor.secrets import secret_slots, split_secrets
 from konektor.services.executor.wire_names import wire_name
 from konektor.services.net.egress import origin_of
+from konektor.services.policy.checks import check_policy
+from konektor.services.policy.environments import in_environment
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,18 @@ class CheckedTool:
 
 def check_tool(workspace: Workspace, data: Mapping[str, Any], stored: Tool | None) -> CheckedTool:
     """Every rule that one tool must meet. A blank secret keeps the one that `stored` has."""
-    definition, typed = split_secrets(parse_definition(data))
-    check_definition(definition, workspace.limits, egress)
+    whole = parse_definition(data)
+    check_definition(whole, workspace.limits, egress)
+    definition, typed = split_secrets(whole)
+    check_policy(definition, egress)
     check_profiles(workspace, definition)
+    for environment in definition.environment_settings:
+        try:
+            check_profiles(workspace, in_environment(definition, environment))
+        except Refusal as refusal:
+            field = f"environment_settings.{environment}.profile"
+            raise Refusal(refusal.code, refusal.detail, field=field) from None
+    references.check_lookup(workspace, definition)
     return CheckedTool(definition, _complete_secrets(definition, typed, stored))
 
 
@@ -54,6 +65,8 @@ def save_tool(
         _check_room(actor.workspace, len(names))
     checked = check_tool(actor.workspace, data, stored)
     _check_name(checked.definition.name, names)
+    if stored:
+        references.check_still_serves(stored, checked.definition)
     return _store(actor, stored, checked, names)
 
 
@@ -77,6 +90,7 @@ def change_tool(actor: Actor, tool: Tool, changes: Mapping[str, Any]) -> Tool:
 @transaction.atomic
 def delete_tool(actor: Actor, tool: Tool) -> None:
     actor.require(Scope.CONFIGURE)
+    references.check_still_serves(tool, None)
     audit.record(actor, "deleted", tool, before=tool.stored_definition)
     tool_id = tool.pk
     forget_token(tool_id)
@@ -102,7 +116,7 @@ def _store(
 ) -> Tool:
     definition = checked.definition
     tool = stored or Tool(workspace=actor.workspace)
-    before, after = stored.stored_definition if stored else None, definition.as_json()
+    before, after = stored.definition.as_json() if stored else None, definition.as_json()
     new_secrets = sorted(
         slot for slot, value in checked.secrets.items() if tool.secrets.get(slot) != value
     )

@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, get_args
 
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
@@ -15,7 +15,9 @@ from apps.gateway.calling import (
     visible_calls,
     wait_for_call,
 )
+from apps.tools.calls.intents import Intent
 from apps.tools.calls.path import Opened
+from apps.tools.calls.settling import Settlement, settle
 from apps.workspaces.access import Actor
 from apps.workspaces.api.base import AsyncRequest, Endpoint
 from apps.workspaces.api.schema import PREFER_WAIT
@@ -46,6 +48,10 @@ class CallFilterSerializer(serializers.Serializer[Any]):
         required=False,
         help_text="Tests that only read are listed only under `test`.",
     )
+
+
+class SettlementSerializer(serializers.Serializer[Any]):
+    verdict = serializers.ChoiceField(get_args(Settlement))
 
 
 _new_call = NewCallSerializer()  # Building one costs more than using it.
@@ -81,7 +87,7 @@ class Calls(Endpoint):
     async def post(self, request: AsyncRequest) -> Response:
         """Use a tool. Answers with the result, or with a call that waits for approval."""
 
-        def begin(actor: Actor) -> Opened:
+        def begin(actor: Actor) -> Opened | Intent:
             given = _new_call.run_validation(request.data)
             return begin_call(
                 actor,
@@ -92,8 +98,8 @@ class Calls(Endpoint):
                 idempotency_key=_idempotency_key(request),
             )
 
-        opened = await request.act(begin)
-        call = await complete_call(opened, request.wait_seconds(USUAL_WAIT_SECONDS))
+        begun = await request.act(begin)
+        call = await complete_call(begun, request.wait_seconds(USUAL_WAIT_SECONDS))
         return Response(_for(await request.actor(), call), 202 if call.status in UNDER_WAY else 200)
 
 
@@ -105,6 +111,16 @@ class OneCall(Endpoint):
         """With `Prefer: wait`, answers when the call has ended or the time is up."""
         call = await wait_for_call(await request.act(access_call, id), request.wait_seconds())
         return Response(_for(await request.actor(), call))
+
+
+class Settle(Endpoint):
+    scopes = (Scope.DECIDE,)
+
+    @extend_schema(request=SettlementSerializer, responses=CallSerializer)
+    def post(self, request: Request, id: str) -> Response:
+        """Clears a write whose outcome is unknown. `send_again` answers with the new call."""
+        verdict = SettlementSerializer().run_validation(request.data)["verdict"]
+        return Response(call_json(settle(self.actor, id, verdict)))
 
 
 def _idempotency_key(request: AsyncRequest) -> str | None:

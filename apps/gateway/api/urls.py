@@ -5,4 +5,5 @@ from apps.gateway.api import calls
 urlpatterns = [
     path("calls", calls.Calls.as_view()),
     path("calls/<id>", calls.OneCall.as_view()),
+    path("calls/<id>/settle", calls.Settle.as_view()),
 ]

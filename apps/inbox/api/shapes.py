@@ -67,3 +67,14 @@ class ApprovalFilterSerializer(serializers.Serializer[Any]):
 
 class RejectionSerializer(serializers.Serializer[Any]):
     reason = serializers.CharField(max_length=1_000, allow_blank=True, allow_null=True, default="")
+
+
+class EditSerializer(serializers.Serializer[Any]):
+    arguments = serializers.DictField(
+        default=None, allow_null=True, help_text="The values to change. Null removes one."
+    )
+    version = serializers.IntegerField(
+        default=None,
+        allow_null=True,
+        help_text="The version that you saw; 409 if there is a newer one.",
+    )

@@ -9,6 +9,7 @@ urlpatterns = [
     path("approvals", approvals.Approvals.as_view()),
     path("approvals/<id>/approve", approvals.Approve.as_view()),
     path("approvals/<id>/reject", approvals.Reject.as_view()),
+    path("approvals/<id>/reopen", approvals.Reopen.as_view()),
     path("approvals/<id>", approvals.OneApproval.as_view()),
     path("conversations", conversations.Conversations.as_view()),
     path("conversations/<path:name>/replies", conversations.Replies.as_view()),

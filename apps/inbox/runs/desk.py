@@ -1,7 +1,8 @@
 """What a reply and a suggestion share: the prompt, the tools, and the calls of a step."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,12 +10,15 @@ from apps.activity.models import ModelUse, Origin
 from apps.agents.roster import LiveAgent, roster_of
 from apps.inbox.models import Conversation
 from apps.inbox.runs.transcript import Transcript
-from apps.tools.calls.path import Opened, Unavailable, new_call, open_call, store_refused
+from apps.tools.calls.intents import Intent, Unavailable, intend, new_call, set_arguments
+from apps.tools.calls.lookups import look_up
+from apps.tools.calls.path import Opened, open_call, store_refused
 from apps.tools.calls.sending import deliver
 from apps.tools.catalogue import Caller, catalogue_of
 from apps.workspaces.models import Workspace
 from apps.workspaces.revisions import current_workspace
 from apps.workspaces.runtime import rows
+from apps.workspaces.runtime.database import unit
 from konektor.services.agent.completion import Completion, ToolRequest
 from konektor.services.agent.history import Step
 from konektor.services.errors import Refusal
@@ -32,19 +36,33 @@ class AgentDesk:
     origin: Origin
     transcript: Transcript
     tools: Sequence[dict[str, Any]] = ()
+    with_lookups: Set[str] = frozenset()  # The wire names of offered tools that have one.
 
     def messages(self) -> list[dict[str, Any]]:
         return [self.agent.system_message, *self.transcript.messages()]
 
     def offer_tools(self) -> None:
-        available = catalogue_of(self.workspace).open_to(self._caller(self.agent))
-        self.tools = [tool.function for tool in available]
+        offered = catalogue_of(self.workspace).offered_to(self._caller(self.agent))
+        self.tools = [tool.function for tool in offered]
+        self.with_lookups = {tool.row.wire_name for tool in offered if tool.definition.lookup}
 
-    def open_calls(self, completion: Completion) -> tuple[Step, list[Opened]]:
+    async def look_up_records(self, completion: Completion) -> dict[ToolRequest, Any]:
+        async def record_for(request: ToolRequest) -> Any:
+            try:
+                return await look_up(await unit(self._intend, request))
+            except Refusal:
+                return None  # Opening the call meets the same refusal, and records it.
+
+        requests = [each for each in completion.requests if each.name in self.with_lookups]
+        records = await asyncio.gather(*map(record_for, requests)) if requests else []
+        return dict(zip(requests, records, strict=True))
+
+    def open_calls(
+        self, completion: Completion, records: Mapping[ToolRequest, Any]
+    ) -> tuple[Step, list[Opened]]:
         # Rights are read again: they may have changed while the model was thinking.
         self.workspace = current_workspace(self.workspace.pk)
-        agent = roster_of(self.workspace).by_id.get(self.agent.row.pk)
-        opened = [self._open(agent, request) for request in completion.requests]
+        opened = [self._open(request, records.get(request)) for request in completion.requests]
         step = Step.of(completion, [str(each.call.pk) for each in opened])
         # A joined call is the copy that is being sent, if this very step opened it.
         calls = [each.call for each in sorted(opened, key=lambda each: not each.joined)]
@@ -66,18 +84,22 @@ class AgentDesk:
             )
         )
 
-    def _open(self, agent: LiveAgent | None, request: ToolRequest) -> Opened:
-        caller = self._caller(agent or self.agent)
+    def _intend(self, request: ToolRequest) -> Intent:
+        agent = roster_of(self.workspace).by_id.get(self.agent.row.pk)
         tool = catalogue_of(self.workspace).by_wire_name.get(request.name)
-        arguments = None
+        if agent is None or tool is None or not tool.is_open_to(caller := self._caller(agent)):
+            raise Unavailable(request.name)
+        return intend(self.workspace, caller, tool, request.parsed_arguments())
+
+    def _open(self, request: ToolRequest, record: Any) -> Opened:
         try:
-            if agent is None or tool is None or not tool.is_open_to(caller):
-                raise Unavailable(request.name)
-            arguments = request.parsed_arguments()
-            return open_call(self.workspace, caller, tool, arguments)
+            return open_call(self._intend(request), record)
         except Refusal as refusal:
-            call = new_call(self.workspace, caller, tool.row.name if tool else request.name, tool)
-            call.arguments = arguments
+            tool = catalogue_of(self.workspace).by_wire_name.get(request.name)
+            name = tool.row.name if tool else request.name
+            call = new_call(self.workspace, self._caller(self.agent), name, tool)
+            with suppress(Refusal):
+                set_arguments(call, tool, request.parsed_arguments())
             return Opened(store_refused(call, refusal))
 
     def _caller(self, agent: LiveAgent) -> Caller:

@@ -5,7 +5,9 @@ was overtaken by a teammate, or by the sweeper, stores nothing and sends nothing
 """
 
 import secrets
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
 from apps.activity.models import Origin
@@ -21,7 +23,7 @@ from apps.workspaces.runtime.database import unit
 from apps.workspaces.runtime.process import log
 from apps.workspaces.runtime.sweeper import Leases, lease_end
 from apps.workspaces.runtime.tasks import broker, enqueue
-from konektor.services.agent.completion import Completion
+from konektor.services.agent.completion import Completion, ToolRequest
 from konektor.services.agent.loop import Ending, HandOver, Pause, Reply, advance
 
 leases = Leases(Conversation, "run_token")
@@ -77,7 +79,7 @@ class Run(AgentDesk):
     over: bool = False
 
     async def use_tools(self, completion: Completion) -> Ending | None:
-        opened = await unit(self._store_step, completion)
+        opened = await unit(self._store_step, completion, await self.look_up_records(completion))
         if opened is None:
             self.over = True
             return Pause()
@@ -85,6 +87,8 @@ class Run(AgentDesk):
         if any(each.made_a_card for each in opened):
             self.over = not any(each.departure for each in opened)
             return Pause()
+        if any(each.departure and each.departure.screen.identity for each in opened):
+            await unit(self._meet_customer)
         return None
 
     def end(self, ending: Ending) -> None:
@@ -101,11 +105,13 @@ class Run(AgentDesk):
             self._let_go()
         thread.save(self.conversation)
 
-    def _store_step(self, completion: Completion) -> list[Opened] | None:
+    def _store_step(
+        self, completion: Completion, records: Mapping[ToolRequest, Any]
+    ) -> list[Opened] | None:
         if not self._still_ours():
             self.record_use(completion)
             return None
-        step, opened = self.open_calls(completion)
+        step, opened = self.open_calls(completion, records)
         thread.add(self.conversation, Kind.STEP, step=step.as_json(), answers=self.read_up_to)
         self.conversation.steps_used += 1
         if any(each.made_a_card for each in opened):
@@ -114,6 +120,10 @@ class Run(AgentDesk):
                 self._let_go(Status.WAITING_APPROVAL)
         thread.save(self.conversation)
         return opened
+
+    def _meet_customer(self) -> None:
+        self._still_ours()
+        self.offer_tools()
 
     def _still_ours(self) -> bool:
         held = rows.first(Conversation, id=self.conversation.pk, run_token=self.token, lock=True)

@@ -19,7 +19,7 @@ from konektor.services.errors import Conflict
 
 class Suggestion(AgentDesk):
     async def use_tools(self, completion: Completion) -> Ending | None:
-        _, opened = await unit(self.open_calls, completion)
+        _, opened = await unit(self.open_calls, completion, {})
         await deliver_all(opened)
         return None
 

@@ -8,10 +8,12 @@ from apps.inbox import thread
 from apps.inbox.models import Conversation, Kind, Status
 from apps.inbox.runs.run import give_up, start_run
 from apps.tools import events
+from apps.tools.models import Approval
 from apps.workspaces.models import Workspace
 from apps.workspaces.revisions import current_workspace
 from apps.workspaces.runtime import rows
 from apps.workspaces.runtime.sweeper import SWEEP_BATCH, sweep
+from konektor.services.policy.customers import BY_LOOKUP, VERIFIED_BY, is_anonymous, usable
 
 MOST_LAPSES = 5
 
@@ -30,15 +32,40 @@ def wake(workspace: Workspace, conversation: Conversation) -> None:
 @events.call_finished.subscribe
 def _follow_up(call: Call) -> None:
     # A run reads the result of a call that it sends itself.
-    if call.conversation_id is None or call.approval_id is None:
+    if not (call.approval_id or call.settled_by) or call.code == "resent":
         return
-    conversation = rows.first(Conversation, id=call.conversation_id, lock=True)
-    if conversation is None:
+    if conversation := _locked(call):
+        thread.add(conversation, Kind.OUTCOME, call.tool_name, call_id=call.pk)
+        if conversation.status != Status.CLOSED:
+            wake(current_workspace(call.workspace_id), conversation)
+        thread.save(conversation)
+
+
+@events.card_added.subscribe
+def _show_as_waiting(card: Approval) -> None:
+    if conversation := _locked(card.call):
+        if conversation.status == Status.ANSWERED:
+            thread.rest(conversation)
+        thread.save(conversation)
+
+
+@events.customer_identified.subscribe
+def _remember_customer(identified: tuple[Call, dict[str, str]]) -> None:
+    call, values = identified
+    conversation = _locked(call)
+    if conversation is None or not is_anonymous(conversation.customer):
         return
-    thread.add(conversation, Kind.OUTCOME, call.tool_name, call_id=call.pk)
-    if conversation.status != Status.CLOSED:
-        wake(current_workspace(call.workspace_id), conversation)
+    conversation.customer = values | usable(conversation.customer) | {VERIFIED_BY: BY_LOOKUP}
+    thread.add(conversation, Kind.EVENT, f"The customer was identified through “{call.tool_name}”.")
     thread.save(conversation)
+
+
+def _locked(call: Call) -> Conversation | None:
+    return (
+        rows.first(Conversation, id=call.conversation_id, lock=True)
+        if call.conversation_id
+        else None
+    )
 
 
 @sweep

@@ -13,7 +13,13 @@ class ApprovalSerializer(serializers.Serializer[Any]):
     status = serializers.ChoiceField(ApprovalStatus.values)
     tool = serializers.CharField()
     arguments = serializers.JSONField()
-    request = serializers.JSONField(help_text="What will be sent, with its secrets hidden.")
+    request = serializers.JSONField(
+        allow_null=True, help_text="What will be sent, secrets hidden. Null if a value is masked."
+    )
+    version = serializers.IntegerField(help_text="Goes up when the values or the record change.")
+    needed = serializers.IntegerField(help_text="How many people must say yes.")
+    approvers = serializers.ListField(child=serializers.CharField())
+    why = serializers.CharField(help_text="Why it asks, where the mode is not the reason.")
     call = serializers.UUIDField()
     call_status = serializers.ChoiceField(CallStatus.values)
     caller = serializers.CharField()
@@ -34,7 +40,11 @@ def approval_json(card: Approval) -> dict[str, Any]:
         "status": card.status,
         "tool": call.tool_name,
         "arguments": call.arguments,
-        "request": card.frozen["shown"],
+        "request": None if card.frozen["masked"] else card.frozen["shown"],
+        "version": card.version,
+        "needed": card.needed,
+        "approvers": [approver["name"] for approver in card.approvers],
+        "why": card.why,
         "call": call.pk,
         "call_status": call.status,
         "caller": call.caller_name,

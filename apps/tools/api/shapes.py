@@ -8,6 +8,9 @@ from pydantic import BaseModel, Field
 from rest_framework import serializers
 
 from apps.tools.calls.trials import Trial
+from apps.tools.calls.verdicts import Replayed
+from apps.workspaces.api.serializers import CustomerField
+from apps.workspaces.models import Environment
 from konektor.services.executor.definition import ToolDefinition
 
 
@@ -41,6 +44,30 @@ class TrialInputSerializer(serializers.Serializer[Any]):
     tool = UnsavedToolField()
     arguments = serializers.DictField(default=dict)
     confirm = serializers.BooleanField(default=False, help_text="A write is sent only with this.")
+    environment = serializers.ChoiceField(Environment.values, default=Environment.PROD.value)
+    customer = CustomerField(
+        default=None, allow_null=True, help_text="A sample, for the ownership rule."
+    )
+
+
+class RulesInputSerializer(serializers.Serializer[Any]):
+    rules = serializers.ListField(child=serializers.DictField(), required=False)
+    mode = serializers.CharField(required=False, allow_null=True)
+
+
+class ReplayedSerializer(serializers.Serializer[Replayed]):
+    call = serializers.UUIDField(source="call.pk")
+    arguments = serializers.JSONField(source="call.arguments")
+    status = serializers.CharField(source="call.status", help_text="What did happen.")
+    would = serializers.CharField(
+        source="verdict.name", help_text="allow, approve, two_people, draft or deny."
+    )
+    why = serializers.CharField(source="verdict.why")
+
+
+class ReplayedPageSerializer(serializers.Serializer[Any]):
+    results = ReplayedSerializer(many=True)
+    next = serializers.CharField(allow_null=True)
 
 
 class PreviewSerializer(serializers.Serializer[Any]):

@@ -6,6 +6,8 @@ from rest_framework.response import Response
 
 from apps.tools.api.shapes import (
     PreviewSerializer,
+    ReplayedPageSerializer,
+    RulesInputSerializer,
     SavedTool,
     SavedTools,
     ToolChanges,
@@ -15,6 +17,7 @@ from apps.tools.api.shapes import (
 )
 from apps.tools.calls import circuits
 from apps.tools.calls.trials import preview, run_test
+from apps.tools.calls.verdicts import try_rules
 from apps.tools.catalogue import live_tool
 from apps.tools.models import Tool
 from apps.tools.saving import change_tool, delete_tool, save_tool, with_hints
@@ -61,9 +64,7 @@ class OneTool(Endpoint):
     @extend_schema(request=ToolChanges, responses=SavedTool)
     def patch(self, request: Request, id: str) -> Response:
         """Changes the fields that are given. A blank secret keeps the stored one."""
-        return Response(
-            tool_json(change_tool(self.actor, fetch(self.actor, Tool, id), self.data))
-        )
+        return Response(tool_json(change_tool(self.actor, fetch(self.actor, Tool, id), self.data)))
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, id: str) -> Response:
@@ -104,11 +105,17 @@ class Test(Endpoint):
             return given, fetch(actor, Tool, str(tool_id)) if tool_id else None
 
         given, stored = await request.act(read)
-        trial = await run_test(
-            await request.actor(),
-            given["tool"],
-            given["arguments"],
-            stored=stored,
-            confirm=given["confirm"],
-        )
+        definition, arguments = given.pop("tool"), given.pop("arguments")
+        trial = await run_test(await request.actor(), definition, arguments, stored=stored, **given)
         return Response(TrialSerializer(trial).data)
+
+
+class TryRules(Endpoint):
+    scopes = (Scope.CONFIGURE,)
+
+    @extend_schema(request=RulesInputSerializer, responses=ReplayedPageSerializer)
+    def post(self, request: Request, id: str) -> Response:
+        """What these rules, or else the saved ones, would have done with recent calls."""
+        changes = RulesInputSerializer().run_validation(request.data)
+        replayed = try_rules(self.actor, fetch(self.actor, Tool, id), changes)
+        return Response(ReplayedPageSerializer({"results": replayed, "next": None}).data)

@@ -8,6 +8,7 @@ urlpatterns = [
     path("tools/preview", tools.Preview.as_view()),
     path("tools/<id>", tools.OneTool.as_view()),
     path("tools/<id>/reset", tools.ResetCircuit.as_view()),
+    path("tools/<id>/try-rules", tools.TryRules.as_view()),
     path("", include("apps.tools.api.profiles")),
     path("", include("apps.tools.api.imports")),
 ]

@@ -1,5 +1,8 @@
-"""A person's decision on a card, and sending what they approved."""
+"""A person's decision on a card."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
@@ -8,17 +11,19 @@ from django.utils import timezone
 
 from apps.activity.models import Call, CallStatus
 from apps.tools import events
-from apps.tools.calls import cards
-from apps.tools.calls.proposals import Proposal
-from apps.tools.calls.sending import Departure, deliver, depart, finish
+from apps.tools.calls import cards, quotas, twins
+from apps.tools.calls.approved import send_approved
+from apps.tools.calls.intents import set_arguments
+from apps.tools.calls.proposals import propose
+from apps.tools.calls.verdicts import verdict_on
 from apps.tools.models import Approval, ApprovalStatus
 from apps.workspaces.access import Actor, parse_id
-from apps.workspaces.models import Scope
+from apps.workspaces.models import Membership, Scope
 from apps.workspaces.revisions import current_workspace
 from apps.workspaces.runtime import rows
-from apps.workspaces.runtime.database import unit
 from apps.workspaces.runtime.sweeper import lease_end
-from apps.workspaces.runtime.tasks import broker, enqueue
+from apps.workspaces.runtime.tasks import enqueue
+from konektor.services import jsontext
 from konektor.services.errors import Conflict, Forbidden, Missing, Refusal
 
 
@@ -38,18 +43,43 @@ def access_card(actor: Actor, card_id: str | UUID, *, lock: bool = False) -> App
 
 
 @transaction.atomic
-def approve(actor: Actor, card_id: str | UUID) -> Approval:
-    card = _open_to(actor, card_id)
+def approve(
+    actor: Actor,
+    card_id: str | UUID,
+    *,
+    arguments: Mapping[str, Any] | None = None,
+    version: int | None = None,
+) -> Approval:
+    """One yes, to the edited values if there are any. A card is pending until it has enough."""
+    card = _open_to(actor, card_id, version)
+    twin_id = card.twin_id
+    if arguments:
+        _edit(actor, card, arguments)
+    # An edit can turn out to repeat an earlier write, which its editor has not seen yet.
+    if card.twin_id not in (None, twin_id):
+        return card
+    names = _yes_from(actor, card)
+    if len(names) < card.needed:
+        return card
     rows.update(card, status=ApprovalStatus.APPROVED)
     rows.update(
         card.call,
         status=CallStatus.APPROVED,
-        decided_by=actor.name,
+        decided_by=" and ".join(names),
         decided_at=timezone.now(),
         lease_until=lease_end(),  # If the task is lost, the sweeper queues it again.
     )
     events.card_closed.emit(card)
     enqueue(send_approved, str(card.pk))
+    return card
+
+
+@transaction.atomic
+def edit(
+    actor: Actor, card_id: str | UUID, arguments: Mapping[str, Any], version: int | None = None
+) -> Approval:
+    card = _open_to(actor, card_id, version)
+    _edit(actor, card, arguments)
     return card
 
 
@@ -60,45 +90,68 @@ def reject(actor: Actor, card_id: str | UUID, reason: str = "") -> Approval:
     return card
 
 
-def _open_to(actor: Actor, card_id: str | UUID) -> Approval:
+def check_may_decide(actor: Actor, call: Call) -> None:
     actor.require(Scope.DECIDE)
-    card = access_card(actor, card_id, lock=True)
-    if actor.key and actor.key.pk == card.call.caller_id:
+    if actor.key and actor.key.pk == call.caller_id:
         raise Forbidden(
             "own_call", "A key cannot decide its own call. Use another key, or the inbox."
         )
+
+
+def _open_to(actor: Actor, card_id: str | UUID, version: int | None = None) -> Approval:
+    card = access_card(actor, card_id, lock=True)
+    check_may_decide(actor, card.call)
     lapsed = card.expires_at is not None and card.expires_at <= timezone.now()
     if card.status != ApprovalStatus.PENDING or lapsed:
         status = ApprovalStatus.EXPIRED if card.status == ApprovalStatus.PENDING else card.status
         by = f" by {card.call.decided_by}" if status in ("approved", "rejected") else ""
         raise Conflict("approval_closed", f"This card is closed: it was {status}{by}.")
+    if version not in (None, card.version):
+        raise Conflict("card_changed", "This card has changed since you saw it. Read it again.")
     return card
 
 
-@broker.task("send_approved")
-async def send_approved(card_id: str) -> None:
-    if departure := await unit(_claim, UUID(card_id)):
-        await deliver(departure)
+def _yes_from(actor: Actor, card: Approval) -> list[str]:
+    """The names of all who have said yes. Of two people, each is a member, here and now."""
+    if card.needed == 1:
+        return [actor.name]
+    approvers = {approver["id"]: approver for approver in card.approvers}
+    if actor.member:
+        approvers[str(actor.member.pk)] = {"id": str(actor.member.pk), "name": actor.name}
+    members = Membership.objects.filter(pk__in=approvers).select_related("workspace", "user")
+    present = {str(m.pk) for m in members if Actor.of_member(m).covers(card.call.sector)}
+    rows.update(card, approvers=[one for key, one in approvers.items() if key in present])
+    if len(card.approvers) < card.needed:
+        events.card_changed.emit(card)
+    return [approver["name"] for approver in card.approvers]
 
 
-def _claim(card_id: UUID) -> Departure | None:
-    """However many tasks race here, one moves the call from approved to sending."""
-    card = rows.one(Approval, id=card_id, lock=True)
-    call = card.call = rows.one(Call, id=card.call_id)
-    if call.status != CallStatus.APPROVED:
-        return None
-    workspace = current_workspace(card.workspace_id)
-    tool = cards.void_unless_standing(workspace, card)
-    if tool is None:
-        return None
-    try:
-        departure = depart(workspace, tool, call, Proposal.from_json(card.frozen).request)
-    except Refusal as refusal:
-        finish(call, CallStatus.FAILED, code=refusal.code, message=refusal.detail)
-        return None
-    still_approved = {"status": CallStatus.APPROVED}
-    if not rows.update(
-        call, only_if=still_approved, status=call.status, lease_until=call.lease_until
-    ):
-        return None
-    return departure
+def _edit(actor: Actor, card: Approval, changes: Mapping[str, Any]) -> None:
+    """Null removes a value. A masked one that is sent back unchanged keeps what it hides."""
+    workspace, call = current_workspace(card.workspace_id), card.call
+    intent = cards.standing_intent(workspace, card)
+    before = intent.proposal
+    edits = {n: v for n, v in changes.items() if n not in call.arguments or v != call.arguments[n]}
+    edited = propose(
+        workspace, intent.tool.prepared, call, before.arguments | edits, before.customer
+    )
+    if edited.arguments == before.arguments:
+        return
+    # The record is read again before sending, and the card asks again if it is another.
+    intent = replace(intent, proposal=replace(edited, record=before.record))
+    quotas.lock(workspace)
+    verdict = verdict_on(intent.tool, call, intent.proposal)
+    if verdict.denied:
+        raise Refusal("rule_denied", f"The rules do not allow these values. {verdict.why}")
+
+    digest = twins.digest_of(call, edited)
+    twin = twins.with_digest(digest, besides=call) if call.is_write else None
+    set_arguments(call, intent.tool, edited.arguments)
+    note = f"A teammate edited this request. Its values became: {jsontext.dumps(call.arguments)}"
+    rows.update(call, arguments=call.arguments, sealed=call.sealed, edited_digest=digest, note=note)
+    contents = cards.contents(intent, verdict)
+    contents["why"] = f"{actor.name} edited the values.\n{verdict.why}".strip()
+    rows.update(
+        card, version=card.version + 1, twin_id=twin.pk if twin else card.twin_id, **contents
+    )
+    events.card_changed.emit(card)

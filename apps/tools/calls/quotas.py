@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from apps.activity.models import Call
-from apps.tools.catalogue import LiveTool
+from apps.tools.catalogue import LiveTool, catalogue_of
 from apps.tools.models import Quota
 from apps.workspaces.models import Workspace
 from apps.workspaces.runtime import rows
@@ -11,6 +11,7 @@ from konektor.services.errors import Refusal
 
 HOUR = timedelta(hours=1)
 MINUTE = timedelta(minutes=1)
+IDENTIFYING_ATTEMPTS = 5
 
 
 def lock(workspace: Workspace) -> Quota:
@@ -42,5 +43,22 @@ def take(quota: Quota, workspace: Workspace, tool: LiveTool, call: Call) -> None
                 f"This tool has reached its limit of {per_minute:,} calls a minute "
                 "(rate_limit_per_minute). Try again shortly.",
             )
+    if tool.definition.identifies:
+        _check_attempts(workspace, call)
     rows.update(quota, last_number=number)
     call.number = number
+
+
+def _check_attempts(workspace: Workspace, call: Call) -> None:
+    """Guessing an order number and an e-mail must not pay."""
+    tools = catalogue_of(workspace).by_id
+    identifying = [key for key, tool in tools.items() if tool.definition.identifies]
+    attempts = Call.objects.filter(
+        conversation_id=call.conversation_id, tool_id__in=identifying, number__isnull=False
+    )
+    if attempts.count() >= IDENTIFYING_ATTEMPTS:
+        raise Refusal(
+            "too_many_attempts",
+            f"The customer could not be identified in {IDENTIFYING_ATTEMPTS} attempts. "
+            "Only a teammate can help with their orders now.",
+        )

@@ -21,12 +21,14 @@ _MEANINGS: dict[str, str] = {
 def report(call: Call) -> str:
     if call.status == CallStatus.SUCCEEDED:
         return _success(call)
+    if call.code == "resent":
+        return "A teammate is sending this again as a new request. Its outcome will follow."
     facts = {
         "status": call.status,
         "meaning": _MEANINGS.get(call.status),
         "code": call.code,
         "message": call.message,
-        "reason": call.reason,
+        "reason": "" if call.code == "rule_denied" else call.reason,
         "note": call.note,
     }
     return jsontext.dumps({name: value for name, value in facts.items() if value})

@@ -8,7 +8,7 @@ from django.utils import timezone
 from apps.activity.models import Call, CallStatus, Origin
 from apps.tools import events
 from apps.tools.calls import circuits
-from apps.tools.calls.proposals import identity_of
+from apps.tools.calls.proposals import Proposal, identity_of
 from apps.tools.catalogue import LiveTool
 from apps.tools.credentials import credentials_for
 from apps.workspaces.models import Workspace
@@ -17,7 +17,9 @@ from apps.workspaces.runtime.database import unit
 from apps.workspaces.runtime.process import log, network
 from apps.workspaces.runtime.sweeper import Leases, lease_end
 from konektor.services.executor.sending import execute
-from konektor.services.executor.values import Credentials, FrozenRequest, Outcome
+from konektor.services.executor.values import Credentials, Outcome
+from konektor.services.policy.masks import Masks
+from konektor.services.policy.screens import Screen
 
 leases = Leases(Call, "id")
 
@@ -29,33 +31,43 @@ class Departure:
     workspace: Workspace
     tool: LiveTool
     call: Call
-    request: FrozenRequest
+    proposal: Proposal
     credentials: Credentials
+    screen: Screen
 
 
-def depart(workspace: Workspace, tool: LiveTool, call: Call, request: FrozenRequest) -> Departure:
+def depart(
+    workspace: Workspace,
+    tool: LiveTool,
+    call: Call,
+    proposal: Proposal,
+    screen: Screen | None = None,
+) -> Departure:
     """Marks this copy of the call as sending; the caller stores that. May raise Refusal."""
     credentials = credentials_for(workspace, tool.definition, tool.row.secrets, call.tool_id)
     if call.origin != Origin.TEST:
         circuits.admit(tool, call.environment)
     call.status, call.lease_until = CallStatus.SENDING, lease_end()
-    return Departure(workspace, tool, call, request, credentials)
+    screen = screen or Screen(tool.definition, proposal.arguments, proposal.customer)
+    return Departure(workspace, tool, call, proposal, credentials, screen)
 
 
 async def deliver(departure: Departure) -> Outcome:
     """When this returns, the outcome is stored, and `departure.call` shows it."""
-    call = departure.call
+    call, screen = departure.call, departure.screen
     with leases.hold(call.pk):
         try:
             outcome = await execute(
                 departure.tool.prepared,
-                departure.request,
+                departure.proposal.request,
                 departure.credentials,
                 call=identity_of(departure.workspace, call),
                 network=network,
                 limits=departure.workspace.limits,
                 retry=call.origin != Origin.TEST,
+                screen=screen if screen.is_needed else None,
             )
+            outcome = screen.evened(outcome)
         except Exception:
             log.exception("Call %s broke off", call.pk)
             outcome = interrupted(call)
@@ -85,14 +97,16 @@ def finish(call: Call, status: str, **changes: Any) -> bool:
     return ended
 
 
-def record_outcome(call: Call, outcome: Outcome) -> bool:
+def record_outcome(call: Call, outcome: Outcome, masks: Masks) -> bool:
+    result = masks.result(outcome.result)
     return finish(
         call,
         outcome.status,
         code=outcome.code,
-        message=outcome.message,
-        result=outcome.result,
-        note=outcome.note,
+        message=masks.anything(outcome.message),
+        result=result,
+        sealed=call.sealed_with("result", outcome.result, result),
+        note=f"{call.note} {outcome.note}".strip(),
         mismatch=outcome.mismatch,
         http_status=outcome.http_status,
         duration_ms=outcome.duration_ms,
@@ -100,11 +114,14 @@ def record_outcome(call: Call, outcome: Outcome) -> bool:
 
 
 def _record(departure: Departure, outcome: Outcome) -> None:
-    call = departure.call
-    if not record_outcome(call, outcome):
+    call, succeeded = departure.call, outcome.status == "succeeded"
+    masks = Masks(departure.tool.definition, departure.proposal.values)
+    if not record_outcome(call, outcome, masks):
         # This process stalled past its lease. Only a success overrules what was decided since.
         call.refresh_from_db()
-        if outcome.status == "succeeded" and call.status != CallStatus.SUCCEEDED:
-            record_outcome(call, outcome)
+        if succeeded and call.status != CallStatus.SUCCEEDED:
+            record_outcome(call, outcome, masks)
     if call.origin != Origin.TEST:
         circuits.report(departure.tool, call.environment, unhealthy=outcome.unhealthy)
+    if succeeded and departure.screen.identity:
+        events.customer_identified.emit((call, departure.screen.identity))

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from apps.activity.models import Origin
-from apps.tools.calls.path import new_call
-from apps.tools.calls.proposals import identity_of
+from apps.activity.models import Call, Origin
+from apps.tools.calls.intents import new_call, set_arguments
+from apps.tools.calls.proposals import Proposal, identity_of, shown_request
 from apps.tools.calls.reports import report
 from apps.tools.calls.sending import Departure, deliver, depart
 from apps.tools.catalogue import Caller, LiveTool
@@ -16,7 +16,7 @@ from apps.tools.saving import check_tool
 from apps.workspaces import audit
 from apps.workspaces.access import Actor
 from apps.workspaces.fields import new_id
-from apps.workspaces.models import Scope
+from apps.workspaces.models import Environment, Scope
 from apps.workspaces.runtime import rows
 from apps.workspaces.runtime.database import unit
 from konektor.services.errors import Refusal
@@ -25,6 +25,8 @@ from konektor.services.executor.parsing import parse_definition
 from konektor.services.executor.secrets import split_secrets
 from konektor.services.executor.tool import PreparedTool
 from konektor.services.executor.values import CallIdentity, Outcome
+from konektor.services.policy.customers import Customer, bound_values
+from konektor.services.policy.screens import Screen
 
 
 @dataclass(frozen=True)
@@ -52,42 +54,55 @@ async def run_test(
     *,
     stored: Tool | None = None,
     confirm: bool = False,
+    environment: str = Environment.PROD,
+    customer: Customer | None = None,
 ) -> Trial:
-    """Sends one real request. It uses no quota, and is never retried."""
-    departure, shown = await unit(_begin, actor, data, arguments, stored, confirm)
+    """Sends one real request. It uses no quota, skips the rules, and is never retried.
+
+    With a sample `customer`, its values are bound and the ownership rule applies.
+    """
+    actor.require(Scope.CONFIGURE)
+    caller = Caller(Origin.TEST, None, actor.name, environment=environment)
+
+    def begin() -> Departure:
+        tool = _unsaved(actor, data, stored).in_environment(environment)
+        call = new_call(actor.workspace, caller, tool.row.name, tool)
+        bound = bound_values(tool.definition, customer) if customer else {}
+        values = tool.prepared.check_arguments({**arguments, **bound}, with_sources=True)
+        request = tool.prepared.freeze(values, identity_of(actor.workspace, call))
+        set_arguments(call, tool, values)
+        if call.is_write:
+            _take_as_approved(actor, call, stored or tool.row, confirm)
+        screen = Screen(tool.definition, values, customer or None)
+        departure = depart(
+            actor.workspace, tool, call, Proposal(values, values, {}, request), screen
+        )
+        rows.insert(call)
+        return departure
+
+    departure = await unit(begin)
+    shown = await unit(shown_request, actor.workspace, departure.tool, departure.proposal)
     outcome = await deliver(departure)
     return Trial(shown, outcome, report(departure.call))
 
 
-def _begin(
-    actor: Actor, data: Mapping[str, Any], arguments: Any, stored: Tool | None, confirm: bool
-) -> tuple[Departure, dict[str, Any]]:
-    actor.require(Scope.CONFIGURE)
-    workspace = actor.workspace
-    checked = check_tool(workspace, data, stored)
+def _unsaved(actor: Actor, data: Mapping[str, Any], stored: Tool | None) -> LiveTool:
+    checked = check_tool(actor.workspace, data, stored)
     definition = checked.definition
-    row = Tool(workspace=workspace, name=definition.name, secrets=checked.secrets)
-    tool = LiveTool(row, PreparedTool(definition))
-    values = tool.prepared.check_arguments(arguments, with_sources=True)
+    # Only the very sign-in that obtained a stored token may use it, and so share the tool's id.
+    same = stored and (stored.definition.auth, stored.secrets) == (definition.auth, checked.secrets)
+    tool_id = stored.pk if stored and same else None
+    row = Tool(workspace=actor.workspace, name=definition.name, secrets=checked.secrets)
+    row.pk = tool_id
+    return LiveTool(row, PreparedTool(definition))
 
-    call = new_call(workspace, Caller(Origin.TEST, None, actor.name), definition.name, tool)
-    # A stored token serves only the very sign-in that obtained it.
-    same_sign_in = stored and (stored.definition.auth, stored.secrets) == (
-        definition.auth,
-        checked.secrets,
-    )
-    call.tool_id = stored.pk if stored and same_sign_in else None
-    call.arguments = values
-    request = tool.prepared.freeze(values, identity_of(workspace, call))
-    if definition.is_write:
-        if not confirm:
-            raise Refusal(
-                "confirmation_needed",
-                "This tool changes data, and a test sends a real request. Confirm to send it.",
-                field="confirm",
-            )
-        call.decided_by, call.decided_at = actor.name, call.created_at
-        audit.record(actor, "tested", stored or row, after={"call": str(call.pk)})
-    departure = depart(workspace, tool, call, request)
-    rows.insert(call)
-    return departure, tool.prepared.show(request, auth_without_secrets(workspace, definition))
+
+def _take_as_approved(actor: Actor, call: Call, tool: Tool, confirm: bool) -> None:
+    if not confirm:
+        raise Refusal(
+            "confirmation_needed",
+            "This tool changes data, and a test sends a real request. Confirm to send it.",
+            field="confirm",
+        )
+    call.decided_by, call.decided_at = actor.name, call.created_at
+    audit.record(actor, "tested", tool, after={"call": str(call.pk)})

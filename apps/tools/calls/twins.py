@@ -19,7 +19,7 @@ _COUNTS = Q(status__in=(*OPEN, CallStatus.UNKNOWN, CallStatus.SUCCEEDED))
 
 def digest_of(call: Call, proposal: Proposal) -> str:
     asker = call.conversation_id or (call.caller_id, proposal.customer)
-    identity = [asker, call.idempotency_key, call.tool_id, _canonical(proposal.arguments)]
+    identity = [asker, call.idempotency_key, call.tool_id, _canonical(proposal.values)]
     return hashlib.sha256(json.dumps(identity, sort_keys=True, default=str).encode()).hexdigest()
 
 

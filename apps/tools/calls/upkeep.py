@@ -6,8 +6,9 @@ from django.utils import timezone
 from apps.activity.models import ON_A_CARD, Call, CallStatus
 from apps.tools import events
 from apps.tools.calls import cards
-from apps.tools.calls.deciding import send_approved
+from apps.tools.calls.approved import send_approved
 from apps.tools.calls.sending import interrupted, record_outcome
+from apps.tools.catalogue import catalogue_of
 from apps.tools.models import Approval, ApprovalStatus, Quota, Tool
 from apps.workspaces import outbox
 from apps.workspaces.models import Workspace
@@ -15,6 +16,7 @@ from apps.workspaces.revisions import current_workspace
 from apps.workspaces.runtime import rows
 from apps.workspaces.runtime.sweeper import SWEEP_BATCH, lease_end, sweep
 from apps.workspaces.runtime.tasks import enqueue
+from konektor.services.policy.masks import Masks
 
 
 @outbox.workspace_created.subscribe
@@ -24,7 +26,11 @@ def _start_quota(workspace: Workspace) -> None:
 
 @events.tool_changed.subscribe
 def _review_cards_of(tool: Tool) -> None:
-    _review(tool.workspace, _unsent(tool.workspace).filter(call__tool_id=tool.pk))
+    tools = catalogue_of(current_workspace(tool.workspace_id)).by_id
+    looking_up = [key for key, other in tools.items() if other.definition.lookup]
+    _review(
+        tool.workspace, _unsent(tool.workspace).filter(call__tool_id__in=[tool.pk, *looking_up])
+    )
 
 
 @outbox.rights_changed.subscribe
@@ -61,5 +67,5 @@ def recover_calls() -> int:
             rows.update(call, lease_until=lease_end())
             enqueue(send_approved, str(call.approval_id))
         else:  # It may have left, so it is never sent again.
-            record_outcome(call, interrupted(call))
+            record_outcome(call, interrupted(call), Masks(None, None))
     return len(lapsed)

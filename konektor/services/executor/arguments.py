@@ -16,6 +16,7 @@ from konektor.services.executor.definition import Parameter
 TYPE_WORDS = {
     "string": "text",
     "number": "a number",
+    "money": "an amount, as a plain number",
     "integer": "a whole number",
     "boolean": "true or false",
     "array": "a list",
@@ -88,7 +89,7 @@ class ArgumentChecker:
             hint = f"Use only: {', '.join(known)}." if known else "This tool takes none."
             raise _refusal("unknown_parameter", dict.fromkeys(unknown, "is not a parameter."), hint)
         values = {
-            name: converted(arguments[name], parameter.type)
+            name: converted(arguments[name], parameter.json_type)
             for name, parameter in known.items()
             if _is_given(arguments.get(name), parameter)
         }

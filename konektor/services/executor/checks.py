@@ -6,6 +6,7 @@ from urllib.parse import unquote_plus
 from konektor.services.errors import Refusal
 from konektor.services.executor import templates
 from konektor.services.executor.building import NOT_IN_HEADERS, QUERY_METHODS, unplaced
+from konektor.services.executor.code.checks import check_code
 from konektor.services.executor.definition import Auth, ToolDefinition
 from konektor.services.executor.expressions import compile_expression
 from konektor.services.executor.graphql_documents import read_operation
@@ -42,7 +43,11 @@ _COUNTS = (  # The limit, the field that it counts, its code, and what it counts
 
 def check_buildable(definition: ToolDefinition) -> None:
     """Only that a request can be built from it."""
-    if not definition.url:
+    if definition.code and definition.mcp and not definition.runs:
+        raise _invalid("runs", "This tool has both code and an MCP server. Choose which one runs.")
+    if definition.kind == "code":
+        check_code(definition)
+    elif not definition.url:
         raise Refusal("address_refused", "Enter the address of your API.", field="url")
     _check_parameters(definition)
     _check_sendable_headers(definition)
@@ -73,7 +78,11 @@ def check_definition(definition: ToolDefinition, limits: Limits, egress: Egress)
             )
             raise Refusal(code, detail, field=field)
     check_buildable(definition)
-    _check_address(definition.url, egress, "url")
+    if definition.kind == "code":
+        for index, host in enumerate(definition.hosts):
+            _check_address(host, egress, f"hosts.{index}")
+    else:
+        _check_address(definition.url, egress, "url")
     check_auth(definition.auth, egress)
     _check_allowed_headers(definition)
     _check_secret_pairs(definition)

@@ -5,11 +5,16 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]
-Mode = Literal["immediate", "requires_approval"]
-ParameterType = Literal["string", "number", "integer", "boolean", "array", "object"]
+Mode = Literal["immediate", "draft_only", "requires_approval"]
+Environment = Literal["dev", "staging", "prod"]
+ParameterType = Literal["string", "number", "integer", "boolean", "array", "object", "money"]
 ReturnType = Literal["object", "array", "string", "number", "boolean"]
 Trimmed = Annotated[str, StringConstraints(strip_whitespace=True)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=128)]
+Sector = Annotated[
+    str, StringConstraints(strip_whitespace=True, to_lower=True, min_length=1, max_length=50)
+]
+Condition = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 class Part(BaseModel):
@@ -28,6 +33,17 @@ class Parameter(Part):
     json_schema: dict[str, Any] | None = Field(
         None, alias="schema", description="Further JSON Schema: items, properties, bounds."
     )
+    currency: Trimmed = Field("", description="For `money`: an ISO 4217 code, such as USD.")
+    unit: Literal["major", "minor", "text"] = Field(
+        "major", description='For `money`: the API takes 19.99, 1999 or "19.99".'
+    )
+    decimals: int | None = Field(
+        None, ge=0, le=4, description="For `money`, where the API departs from ISO 4217."
+    )
+
+    @property
+    def json_type(self) -> str:
+        return "number" if self.type == "money" else self.type
 
 
 class Header(Part):
@@ -75,6 +91,14 @@ class Soap(Part):
     envelope: str = ""
 
 
+class Mcp(Part):
+    """One tool of an MCP server."""
+
+    url: Trimmed
+    transport: Literal["streamable-http", "sse"] = "streamable-http"
+    tool: Trimmed = Field("", description="Its name on that server.")
+
+
 class Auth(Part):
     kind: Literal[
         "none", "bearer", "header", "query", "basic", "wsse", "oauth2", "oauth2_code", "profile"
@@ -100,10 +124,36 @@ class CircuitBreaker(Part):
     reset_ms: int = Field(60_000, ge=1, le=86_400_000)
 
 
+class Rule(Part):
+    when: Condition = Field(description="CEL over `args`, `customer`, `today` and `record`.")
+    then: Literal["allow", "approve", "two_people", "deny"]
+
+
+class Lookup(Part):
+    """The read that fetches the record which a write is about."""
+
+    tool: Name
+    arguments: dict[str, str] = Field(
+        {}, description="The read's parameter -> the write's. Those of one name need no entry."
+    )
+
+
+class Identification(Part):
+    match: Condition = Field(description="CEL over `answer`, one record, and `args`.")
+    values: dict[Name, Trimmed] = Field(description="A customer's value -> the record's part.")
+
+
+class EnvironmentSettings(Part):
+    base_url: Trimmed = Field("", description="Replaces the scheme, host and port of `url`.")
+    profile: Trimmed = Field("", description="An auth profile, in place of `auth`.")
+
+
 class ToolDefinition(Part):
     name: Name
     description: Trimmed = ""
     enabled: bool = False
+    publisher: Trimmed = Field("", max_length=200)
+    external_id: Trimmed = Field("", max_length=200, description="Its id where it came from.")
     method: Method = "GET"
     url: Trimmed = ""
     parameters: list[Parameter] = []
@@ -112,6 +162,13 @@ class ToolDefinition(Part):
     body: Body | None = None
     graphql: GraphQL | None = None
     soap: Soap | None = None
+    mcp: Mcp | None = None
+    code: str = Field("", max_length=100_000, description="Python source, run in a sandbox.")
+    entry_function: Trimmed = Field("run", description="Called with the arguments by name.")
+    hosts: list[Trimmed] = Field(
+        [], max_length=20, description="Where `code` may send HTTP. Only the first gets `auth`."
+    )
+    runs: Literal["code", "mcp"] | None = Field(None, description="Which, if it has both.")
     auth: Auth = Auth()
     mtls_profile: Trimmed = ""
 
@@ -123,6 +180,16 @@ class ToolDefinition(Part):
 
     mode: Mode | None = Field(None, description="By default reads run and writes wait.")
     reads_only: bool = False
+    rules: list[Rule] = Field([], max_length=50, description="The first that holds wins.")
+    owner_rule: Trimmed = Field("", description="CEL over `answer` and `customer`.")
+    lookup: Lookup | None = None
+    identifies: Identification | None = None
+    sensitive_parts: list[Trimmed] = Field([], max_length=50, description="Masked in Activity.")
+    hidden_parts: list[Trimmed] = Field([], max_length=50, description="Kept from the model.")
+
+    environments: list[Environment] = Field([], description="Empty means all.")
+    environment_settings: dict[Environment, EnvironmentSettings] = {}
+    sectors: list[Sector] = Field([], max_length=50, description="Empty means all.")
 
     timeout_ms: int = Field(10_000, ge=1, le=120_000)
     retries: int = Field(0, ge=0, le=10)
@@ -131,6 +198,12 @@ class ToolDefinition(Part):
     idempotency_header: Trimmed = ""
     rate_limit_per_minute: int | None = Field(None, ge=1, le=1_000_000)
     circuit_breaker: CircuitBreaker | None = None
+
+    @property
+    def kind(self) -> Literal["http", "mcp", "code"]:
+        if self.mcp and not (self.code and self.runs == "code"):
+            return "mcp"
+        return "code" if self.code else "http"
 
     @property
     def is_write(self) -> bool:

@@ -9,7 +9,27 @@ LARGEST = 10**13  # Below this, a float holds an amount with two decimals exactl
 
 # ISO 4217: every other currency has two decimals.
 _DECIMALS = {
-    **dict.fromkeys(["BIF", "CLP", "DJF", "GNF", "ISK", "JPY", "KMF", "KRW", "PYG", "RWF", "UGX", "VND", "VUV", "XAF", "XOF", "XPF"], 0),
+    **dict.fromkeys(
+        [
+            "BIF",
+            "CLP",
+            "DJF",
+            "GNF",
+            "ISK",
+            "JPY",
+            "KMF",
+            "KRW",
+            "PYG",
+            "RWF",
+            "UGX",
+            "VND",
+            "VUV",
+            "XAF",
+            "XOF",
+            "XPF",
+        ],
+        0,
+    ),
     **dict.fromkeys(["BHD", "IQD", "JOD", "KWD", "LYD", "OMR", "TND"], 3),
 }
 _SIGNS = {"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹", "IDR": "Rp", "BRL": "R$"}
@@ -24,10 +44,9 @@ def decimals_of(parameter: Parameter) -> int:
 
 def explanation(parameter: Parameter) -> str:
     """For the model."""
-    example = (
-        "19.99" if decimals_of(parameter) and parameter.currency not in _SPOKEN_WHOLE else "1500"
-    )
-    return f"An amount in {parameter.currency or 'whole currency units'}, like {example}, never in cents."
+    whole = not decimals_of(parameter) or parameter.currency in _SPOKEN_WHOLE
+    unit = parameter.currency or "the currency's main unit"
+    return f"An amount in {unit}, like {1500 if whole else 19.99}, never in cents."
 
 
 def for_request(parameter: Parameter, amount: int | float) -> int | float | str:

@@ -19,13 +19,19 @@ _READ_ONLY = ("id", "wire_name", "revision", "created_at", "updated_at", "circui
 _LISTS_IN_TEXT = {
     "scopes": re.compile(r"[^\s,]+"),
     "choices": re.compile(r"[^,\n]+"),
-    "response_parts": re.compile(r'(?:\["[^"]*"\]|[^,\n])+'),
+    "sectors": re.compile(r"[^,\n]+"),
+    "environments": re.compile(r"[^\s,]+"),
+    **dict.fromkeys(
+        ("response_parts", "sensitive_parts", "hidden_parts"),
+        re.compile(r'(?:\["[^"]*"\]|[^,\n])+'),
+    ),
 }
 _MAX_PROBLEMS = 20
 _PROBLEMS = {
     "missing": "This is required.",
     "string_too_short": "This cannot be empty.",
     "string_too_long": "Use at most {max_length} characters.",
+    "too_long": "Give at most {max_length}.",
     "extra_forbidden": "There is no such setting. Check its spelling.",
     "literal_error": "Choose one of {expected}.",
     "greater_than_equal": "Use {ge} or more.",

@@ -8,6 +8,7 @@ import jsonschema_rs
 
 from konektor.services import jsontext
 from konektor.services.errors import Refusal
+from konektor.services.executor import money
 from konektor.services.executor.definition import Parameter
 
 Schema = dict[str, Any]
@@ -45,9 +46,12 @@ def object_schema(parameters: Iterable[Parameter]) -> Schema:
 
 
 def parameter_schema(parameter: Parameter) -> Schema:
-    schema = {**(parameter.json_schema or {}), "type": parameter.type}
+    schema = {**(parameter.json_schema or {}), "type": parameter.json_type}
     if parameter.description:
         schema["description"] = parameter.description
+    if parameter.type == "money":
+        schema["description"] = f"{parameter.description} {money.explanation(parameter)}".lstrip()
+        schema.setdefault("minimum", 0)  # A negative refund would slip under every rule.
     if parameter.choices and parameter.type == "array":
         items = schema.get("items")
         schema["items"] = {**(items if isinstance(items, dict) else {}), "enum": parameter.choices}

@@ -12,6 +12,7 @@ from konektor.services.executor.graphql_documents import read_operation
 from konektor.services.executor.schemas import Inliner
 from konektor.services.executor.secrets import is_credential_name, secret_pairs
 from konektor.services.executor.urls import split_url, with_query
+from konektor.services.net.egress import origin_of
 
 PairT = TypeVar("PairT", Header, QueryPair)
 
@@ -23,6 +24,8 @@ _CHOICE_TYPES = {"string": (str,), "number": (int, float), "integer": (int,)}
 
 
 def tidy_definition(definition: ToolDefinition) -> ToolDefinition:
+    if definition.kind == "code":
+        definition = _as_code(definition)
     url, moved = _without_credentials(definition.url)
     again = {pair.name for pair in moved}
     query = [pair for pair in definition.query if pair.value or pair.name not in again]
@@ -32,6 +35,8 @@ def tidy_definition(definition: ToolDefinition) -> ToolDefinition:
         "headers": [_tidy_pair(header) for header in definition.headers],
         "auth": tidy_auth(definition.auth),
         "response_parts": list(dict.fromkeys(filter(None, definition.response_parts))),
+        "sectors": list(dict.fromkeys(" ".join(name.split()) for name in definition.sectors)),
+        "environments": list(dict.fromkeys(definition.environments)),
         "parameters": [
             tidy_parameter(parameter, f"parameters.{index}.")
             for index, parameter in enumerate(definition.parameters)
@@ -55,6 +60,24 @@ def _refuse_filled_secrets(definition: ToolDefinition) -> None:
             raise Refusal("invalid", detail, field=field)
 
 
+def _as_code(definition: ToolDefinition) -> ToolDefinition:
+    """Its first host is its address, which its secrets are bound to. Running it sends nothing."""
+    hosts = []
+    for index, host in enumerate(filter(None, definition.hosts)):
+        try:
+            hosts.append(origin_of(host if "://" in host else f"https://{host}"))
+        except Refusal as refusal:
+            raise Refusal(refusal.code, refusal.detail, field=f"hosts.{index}") from None
+    changes = {
+        "hosts": list(dict.fromkeys(hosts)),
+        "url": hosts[0] if hosts else "",
+        "method": "GET",
+        "code": definition.code.replace("\r\n", "\n"),
+        "entry_function": definition.entry_function or "run",
+    }
+    return definition.model_copy(update=changes)
+
+
 def tidy_auth(auth: Auth) -> Auth:
     secrets = ("token", "value", "password", "client_secret")
     changes: dict[str, Any] = {name: getattr(auth, name).strip() for name in secrets}
@@ -68,7 +91,7 @@ def tidy_auth(auth: Auth) -> Auth:
 
 
 def tidy_parameter(parameter: Parameter, prefix: str) -> Parameter:
-    schema, kind = parameter.json_schema, parameter.type
+    schema, kind = parameter.json_schema, parameter.json_type
     if schema:
         schema = Inliner(schema, f"{prefix}schema").inline(schema)
     item_kind: Any = kind
@@ -81,7 +104,15 @@ def tidy_parameter(parameter: Parameter, prefix: str) -> Parameter:
         if kind in _CHOICE_TYPES:
             detail = f"Each fixed choice must be {TYPE_WORDS[kind]}, like the parameter."
         raise Refusal("invalid", detail, field=f"{prefix}choices")
-    changes = {"json_schema": schema or None, "choices": list(dict.fromkeys(choices))}
+    currency = parameter.currency.upper()
+    if currency and not re.fullmatch("[A-Z]{3}", currency):
+        detail = "Give the currency as its three-letter code, like USD or IDR."
+        raise Refusal("invalid", detail, field=f"{prefix}currency")
+    changes = {
+        "json_schema": schema or None,
+        "choices": list(dict.fromkeys(choices)),
+        "currency": currency,
+    }
     return parameter.model_copy(update=changes)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from konektor.services.executor import schemas, signing, templates
+from konektor.services.executor import money, schemas, signing, templates
 from konektor.services.executor.arguments import TYPE_WORDS, ArgumentChecker
 from konektor.services.executor.building import RequestBuilder
 from konektor.services.executor.definition import Auth, ToolDefinition
@@ -17,6 +17,7 @@ class PreparedTool:
     def __init__(self, definition: ToolDefinition) -> None:
         self.definition = definition
         self._arguments = ArgumentChecker(definition.parameters)
+        self._money = [one for one in definition.parameters if one.type == "money"]
         self.builder = RequestBuilder(definition)
         self.secret_pairs = list(secret_pairs(definition).values())
         self.may_repeat = may_repeat(definition)
@@ -34,7 +35,12 @@ class PreparedTool:
 
     def freeze(self, values: Mapping[str, Any], call: CallIdentity) -> FrozenRequest:
         """`values` are checked arguments, and the customer's values by parameter name."""
-        return self.builder.build(values, call)
+        amounts = {
+            parameter.name: money.for_request(parameter, values[parameter.name])
+            for parameter in self._money
+            if parameter.name in values
+        }
+        return self.builder.build({**values, **amounts}, call)
 
     def show(self, request: FrozenRequest, auth: Auth | None = None) -> dict[str, Any]:
         """The request as it will be sent, with every credential masked."""

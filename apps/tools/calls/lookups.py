@@ -1,0 +1,50 @@
+"""Reads the record that a write is about, before its card is made and again before it is sent."""
+
+from typing import Any
+
+from apps.activity.models import CallStatus
+from apps.tools.calls import quotas
+from apps.tools.calls.intents import Intent, intend_unchecked
+from apps.tools.calls.sending import Departure, deliver, depart
+from apps.tools.catalogue import catalogue_of
+from apps.tools.references import lookup_arguments
+from apps.workspaces.runtime import rows
+from apps.workspaces.runtime.database import unit
+from konektor.services.errors import Refusal
+from konektor.services.policy.ownership import NotFound
+from konektor.services.policy.screens import Screen
+
+
+async def look_up(intent: Intent, *, counted: bool = True) -> Any | Refusal:
+    """The parts of the record that the read shows, or why there is none. None without a look-up."""
+    if intent.tool.definition.lookup is None:
+        return None
+    try:
+        departure = await unit(_begin, intent, counted)
+    except Refusal as refusal:
+        return refusal
+    await deliver(departure)
+    read = departure.call
+    if read.status != CallStatus.SUCCEEDED and read.code != "not_found" and read.http_status != 404:
+        return Refusal("lookup_failed", f"The look-up “{read.tool_name}” failed. {read.message}")
+    record = read.unmasked("result")
+    return NotFound() if record in (None, "", [], {}) else record
+
+
+def _begin(write: Intent, counted: bool) -> Departure:
+    workspace, definition = write.workspace, write.tool.definition
+    assert definition.lookup
+    tool = catalogue_of(workspace).find(definition.lookup.tool)
+    if tool is None or tool.definition.is_write or not tool.runs_in(write.caller.environment):
+        detail = f"The look-up “{definition.lookup.tool}” is switched off here, so this cannot run."
+        raise Refusal("lookup_failed", detail)
+    values = write.proposal.values
+    mapping = lookup_arguments(definition, tool.definition)
+    arguments = {theirs: values[ours] for theirs, ours in mapping.items() if ours in values}
+    read = intend_unchecked(workspace, write.caller, tool, arguments)
+    if counted:
+        quotas.take(quotas.lock(workspace), workspace, read.tool, read.call)
+    screen = Screen(read.tool.definition, arguments, write.proposal.customer, for_write=definition)
+    departure = depart(workspace, read.tool, read.call, read.proposal, screen)
+    rows.insert(read.call)
+    return departure

@@ -1,0 +1,1 @@
+"""Who may use a tool, for which customer, and who must say yes."""
