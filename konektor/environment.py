@@ -1,11 +1,14 @@
 """Reads the operator's settings, and refuses the ones that would be silently wrong."""
 
 import os
+import re
 import tempfile
 from collections.abc import Callable
 from dataclasses import fields
+from email.utils import parseaddr
 from pathlib import Path
-from urllib.parse import SplitResult, urlsplit
+from typing import Any
+from urllib.parse import SplitResult, unquote, urlsplit
 
 import environ
 from cryptography.fernet import Fernet
@@ -14,6 +17,8 @@ from django.core.exceptions import ImproperlyConfigured
 from konektor.services.limits import Limits
 
 env = environ.Env()
+
+_MAIL_PORTS = {"smtp": 25, "smtp+tls": 587, "smtp+ssl": 465}
 
 
 def home() -> Path:
@@ -74,6 +79,59 @@ def ca_file() -> str | None:
     if path and not Path(path).is_file():
         raise ImproperlyConfigured(f"KONEKTOR_CA_FILE: there is no file at {path}.")
     return path or None
+
+
+def mail() -> dict[str, Any]:
+    """Django's EMAIL_ settings. EMAIL_HOST is empty when no mail can be sent."""
+    text = env.str("EMAIL_URL", "").strip()
+    if not text:
+        return {"EMAIL_HOST": ""}
+    wrong = ImproperlyConfigured("EMAIL_URL must look like smtp+tls://user:password@host:587")
+    try:
+        url = urlsplit(text)
+        port = url.port or _MAIL_PORTS[url.scheme]
+    except (KeyError, ValueError):
+        raise wrong from None
+    if url.scheme not in _MAIL_PORTS or not url.hostname:
+        raise wrong
+    return {
+        "EMAIL_HOST": url.hostname,
+        "EMAIL_PORT": port,
+        "EMAIL_HOST_USER": unquote(url.username or ""),
+        "EMAIL_HOST_PASSWORD": unquote(url.password or ""),
+        "EMAIL_USE_TLS": url.scheme == "smtp+tls",
+        "EMAIL_USE_SSL": url.scheme == "smtp+ssl",
+    }
+
+
+def sender(host: str) -> str:
+    text: str = env.str("KONEKTOR_FROM_EMAIL", "").strip()
+    if text and "@" not in parseaddr(text)[1]:
+        raise ImproperlyConfigured("KONEKTOR_FROM_EMAIL must look like support@example.com")
+    return text or f"Konektor <konektor@{host}>"
+
+
+def openid_provider() -> dict[str, Any] | None:
+    """The provider as django-allauth describes one, if the operator named it."""
+    names = ["KONEKTOR_OIDC_ISSUER", "KONEKTOR_OIDC_CLIENT_ID", "KONEKTOR_OIDC_CLIENT_SECRET"]
+    issuer, client_id, secret = values = [env.str(name, "").strip() for name in names]
+    if not any(values):
+        return None
+    if not all(values):
+        raise ImproperlyConfigured(f"OpenID Connect needs all of {', '.join(names)}.")
+    if not re.match(r"https://|http://(localhost|127\.0\.0\.1)(:\d+)?(/|$)", issuer):
+        raise ImproperlyConfigured("KONEKTOR_OIDC_ISSUER must look like https://id.example.com")
+    return {
+        "provider_id": "sso",
+        "name": env.str("KONEKTOR_OIDC_NAME", "").strip() or "single sign-on",
+        "client_id": client_id,
+        "secret": secret,
+        "settings": {
+            "server_url": issuer.rstrip("/"),
+            "oauth_pkce_enabled": True,
+            "verified_email": env.bool("KONEKTOR_OIDC_TRUST_EMAIL", False),
+        },
+    }
 
 
 def limits(variable: str) -> dict[str, int]:

@@ -1,7 +1,6 @@
 """Safe with no configuration. docs/settings.md lists the variables."""
 
 import secrets
-from datetime import timedelta
 from pathlib import Path
 
 import django_stubs_ext
@@ -38,6 +37,7 @@ SECRET_KEY = env.str("KONEKTOR_SECRET_KEY", "") or environment.kept(
 )
 ALLOWED_HOSTS = [str(_url.hostname), "localhost", "127.0.0.1", "[::1]"]
 CSRF_TRUSTED_ORIGINS = [KONEKTOR_URL]
+CSRF_FAILURE_VIEW = "apps.workspaces.switching.refuse_form"
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _https
 SECURE_HSTS_SECONDS = 31_536_000 if _https else 0
 DATA_UPLOAD_MAX_MEMORY_SIZE = None  # konektor.asgi bounds every body before Django reads it.
@@ -54,7 +54,9 @@ INSTALLED_APPS = [
     "rest_framework",
     "drf_spectacular",
     "drf_spectacular_sidecar",
-    "axes",
+    "allauth",
+    "allauth.account",
+    "allauth.mfa",
     "apps.workspaces",
     "apps.activity",
     "apps.tools",
@@ -72,7 +74,8 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "axes.middleware.AxesMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "apps.workspaces.switching.WorkspaceMiddleware",
 ]
 ROOT_URLCONF = "konektor.urls"
 ASGI_APPLICATION = "konektor.asgi.application"
@@ -111,14 +114,14 @@ CHANNEL_LAYERS = {
     "default": {"BACKEND": "channels.layers.InMemoryChannelLayer", "CONFIG": {"capacity": 100_000}}
 }
 
+vars().update(environment.mail())
+EMAIL_TIMEOUT = 15
+DEFAULT_FROM_EMAIL = environment.sender(str(_url.hostname))
+
 TIME_ZONE = "UTC"
 USE_I18N = False
 
 AUTH_USER_MODEL = "workspaces.User"
-AUTHENTICATION_BACKENDS = [
-    "axes.backends.AxesStandaloneBackend",
-    "django.contrib.auth.backends.ModelBackend",
-]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
@@ -126,13 +129,49 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = "/admin/login/"
 LOGIN_REDIRECT_URL = "/admin/"
-# By account and address together, so that one guesser behind a proxy locks nobody else out.
-AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
-AXES_FAILURE_LIMIT = 5
-AXES_COOLOFF_TIME = timedelta(minutes=15)
-AXES_RESET_ON_SUCCESS = True
-AXES_ENABLE_ADMIN = False
-AXES_USERNAME_FORM_FIELD = "username"
+PASSWORD_RESET_TIMEOUT = 3_600
+
+ACCOUNT_ADAPTER = "apps.workspaces.accounts.adapters.Accounts"
+ACCOUNT_FORMS = {"login": "apps.workspaces.accounts.forms.SignInForm"}
+ACCOUNT_USER_MODEL_USERNAME_FIELD = None
+ACCOUNT_LOGIN_METHODS = {"email"}
+ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
+ACCOUNT_EMAIL_VERIFICATION = "none"  # A mailed invitation does that.
+ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
+ACCOUNT_SESSION_REMEMBER = True
+ACCOUNT_LOGOUT_REDIRECT_URL = LOGIN_URL
+ACCOUNT_REAUTHENTICATION_METHODS = ["password", "mfa"]
+# None by network address alone: behind a proxy, one guesser would lock everyone out.
+ACCOUNT_RATE_LIMITS = {
+    "login": None,
+    "login_failed": "5/15m/key",
+    "reset_password": "5/15m/key",
+    "reset_password_from_key": None,
+}
+# The throttle counts here, so it lasts over a restart. A small table could be flooded empty.
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "konektor_cache",
+        "OPTIONS": {"MAX_ENTRIES": 200_000},
+    }
+}
+MFA_ADAPTER = "apps.workspaces.accounts.adapters.TwoFactor"
+MFA_FORMS = {
+    "authenticate": "apps.workspaces.accounts.code_forms.Authenticate",
+    "reauthenticate": "apps.workspaces.accounts.code_forms.Reauthenticate",
+    "activate_totp": "apps.workspaces.accounts.code_forms.Activate",
+}
+MFA_ALLOW_UNVERIFIED_EMAIL = True
+MFA_TOTP_ISSUER = "Konektor"
+MFA_TOTP_TOLERANCE = 1  # A phone's clock may be half a minute off.
+
+KONEKTOR_SSO_NAME = ""
+if _provider := environment.openid_provider():
+    KONEKTOR_SSO_NAME = _provider["name"]
+    INSTALLED_APPS += ["allauth.socialaccount", "allauth.socialaccount.providers.openid_connect"]
+    SOCIALACCOUNT_ADAPTER = "apps.workspaces.accounts.sso.SingleSignOn"
+    SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_provider]}}
 
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
@@ -148,10 +187,13 @@ CONTENT_SECURITY_POLICY = {
 UNFOLD = {
     "SITE_TITLE": "Konektor",
     "SITE_HEADER": "Konektor",
-    "SITE_SYMBOL": "cable",
+    "SITE_FAVICONS": [
+        {"rel": "icon", "type": "image/svg+xml", "href": lambda _: static("konektor/icon.svg")}
+    ],
     "SITE_URL": None,
     "SHOW_VIEW_ON_SITE": False,
-    "STYLES": [lambda request: static("konektor/konektor.css")],
+    "STYLES": [lambda _: static("konektor/konektor.css"), lambda _: static("konektor/shell.css")],
+    "SCRIPTS": [lambda _: static("konektor/shell.js")],
     "ENVIRONMENT": "apps.agents.admin.notice.model_notice",
     "SIDEBAR": {"navigation": "apps.workspaces.admin.navigation.sidebar"},
 }

@@ -1,6 +1,9 @@
+import secrets
+
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.utils.text import slugify
 
 from apps.workspaces import audit, outbox
 from apps.workspaces.access import Actor
@@ -8,8 +11,8 @@ from apps.workspaces.models import Membership, Role, User, Workspace
 from konektor.services.errors import Refusal
 
 
-def create_user(email: str, password: str, name: str = "") -> User:
-    user = User(email=email.strip().lower(), name=name)
+def create_user(email: str, password: str, name: str = "", *, confirmed: bool = True) -> User:
+    user = User(email=email.strip().lower(), name=name, email_confirmed=confirmed)
     user.set_password(password)
     try:
         user.full_clean()
@@ -33,3 +36,10 @@ def create_workspace(slug: str, owner: User, name: str = "") -> Membership:
     audit.record(Actor.of_member(member), "created", workspace)
     outbox.workspace_created.emit(workspace)
     return member
+
+
+def free_slug(name: str) -> str:
+    """A short name made from the one that staff see."""
+    slug = slugify(name)[:40].strip("-") or "workspace"
+    taken = Workspace.objects.filter(slug=slug).exists()
+    return f"{slug}-{secrets.token_hex(3)}" if taken else slug

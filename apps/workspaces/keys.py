@@ -43,12 +43,12 @@ def issue_key(
     key = ApiKey.objects.create(
         workspace=actor.workspace,
         name=name,
-        digest=_digest(secret),
+        digest=digest_of(secret),
         hint=secret_hint(secret),
         scopes=granted,
         environment=environment,
         sector=sector,
-        customer=customer,
+        customer=customer or None,
     )
     audit.record(actor, "created", key, after=_audited(key))
     return key, secret
@@ -64,7 +64,7 @@ def revoke_key(actor: Actor, key: ApiKey) -> None:
 
 def authenticate(secret: str, tenant: str = "") -> Actor:
     """Also counts the request against the key's limit."""
-    key = rows.first(ApiKey, digest=_digest(secret)) if secret else None
+    key = rows.first(ApiKey, digest=digest_of(secret)) if secret else None
     if key is None:
         detail = "Send a valid API key in X-API-Key, or as a bearer token."
         raise Refusal("not_authenticated", detail, status=401)
@@ -86,8 +86,8 @@ def _count_request(key_id: UUID, limit: int) -> None:
     _requests_this_minute[key_id] = (started, count + 1)
 
 
-def _digest(secret: str) -> str:
-    # A key is 256 random bits, so a slow hash would add nothing.
+def digest_of(secret: str) -> str:
+    # A key or an invitation is 256 random bits, so a slow hash would add nothing.
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
@@ -97,4 +97,5 @@ def _audited(key: ApiKey) -> dict[str, Any]:
         "scopes": key.scopes,
         "environment": key.environment,
         "sector": key.sector,
+        "fixed_customer": key.customer is not None,  # History outlives a customer's erasure.
     }

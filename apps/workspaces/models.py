@@ -49,6 +49,8 @@ class User(AbstractBaseUser):
     email = models.EmailField("e-mail", unique=True)
     name = models.CharField(max_length=100, blank=True)
     is_active = models.BooleanField(default=True)
+    # False when the account was made from a link that the inviter could have opened too.
+    email_confirmed = models.BooleanField(default=True)
 
     objects: ClassVar[UserManager] = UserManager()
     USERNAME_FIELD = "email"
@@ -68,6 +70,7 @@ class Workspace(models.Model):
     id = models.UUIDField(primary_key=True, default=new_id, editable=False)
     slug = models.SlugField(unique=True)
     name = models.CharField(max_length=100)
+    time_zone = models.CharField(max_length=64, default="UTC")
     chosen_limits = JsonText(default=dict, editable=False)
     # Changes with any configuration, which every process may therefore cache under it.
     revision = models.CharField(max_length=16, default=new_revision, editable=False)
@@ -145,6 +148,28 @@ class ApiKey(Configuration):
 
     def __str__(self) -> str:
         return self.name
+
+
+class Invitation(models.Model):
+    """Goes when it is used, and when the member or key that made it does."""
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+")
+    email = models.EmailField("e-mail")
+    role = models.CharField(max_length=10, choices=Role)
+    sectors = JsonText(default=list)
+    digest = models.CharField(max_length=64, unique=True)
+    mailed = models.BooleanField()  # Nobody saw the link, so opening it proves the address.
+    by_member = models.ForeignKey(Membership, models.CASCADE, null=True, related_name="+")
+    by_key = models.ForeignKey(ApiKey, models.CASCADE, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("workspace", "email", name="one_invitation")]
+
+    def __str__(self) -> str:
+        return self.email
 
 
 class AuditEntry(models.Model):

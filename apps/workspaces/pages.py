@@ -55,7 +55,7 @@ def render_page(
     request: HttpRequest, template: str, context: dict[str, Any], *, status: int = 200
 ) -> TemplateResponse:
     """For a template that extends admin/base_site.html."""
-    everything = admin.site.each_context(request) | {"actor": actor_of(request)} | context
+    everything = admin.site.each_context(request) | context
     return TemplateResponse(request, template, everything, status=status)
 
 

@@ -2,8 +2,11 @@
 
 from typing import Any
 
+from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
 from unfold.admin import ModelAdmin
 
 from apps.workspaces.models import Scope
@@ -33,6 +36,17 @@ class WorkspaceAdmin(ModelAdmin):  # type: ignore[misc]
 
     def has_delete_permission(self, request: HttpRequest, obj: object = None) -> bool:
         return _may(request, self.change_scope)
+
+    def history_view(self, request: HttpRequest, object_id: str, *_: object) -> HttpResponse:
+        """Django's own log knows no workspaces, so the audit table stands in for it."""
+        if not _may(request, Scope.CONFIGURE):
+            raise PermissionDenied
+        return redirect(reverse("admin:history", query={"subject": object_id}))
+
+    def log_addition(self, *_: object) -> None:
+        """The app's action has written the audit entry."""
+
+    log_change = log_deletions = log_addition
 
 
 def _may(request: HttpRequest, scope: str | None) -> bool:

@@ -28,13 +28,20 @@ links: list[Link] = []
 def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
     actor = actor_of(request)
     shown = sorted((link for link in links if actor.may(link.scope)), key=lambda link: link.order)
+    addresses = {link: reverse(link.url_name) for link in shown}
+    around = [address for address in addresses.values() if _is_within(request.path, address)]
+    current = max(around, key=len, default=None)
     sections = []
     for group in GROUPS:
         items = [
-            {"title": link.title, "icon": link.icon, "link": reverse(link.url_name)}
-            for link in shown
+            {"title": link.title, "icon": link.icon, "link": address, "active": address == current}
+            for link, address in addresses.items()
             if link.group == group
         ]
         if items:
             sections.append({"title": group, "items": items})
     return sections
+
+
+def _is_within(path: str, address: str) -> bool:
+    return path == address or (path.startswith(address) and address != reverse("admin:index"))

@@ -1,0 +1,73 @@
+"""Which workspace a page is in.
+
+The session holds one workspace for all of a browser's tabs, and a CSRF token for each workspace.
+So a form that was opened in one cannot be saved into another, and works again on the way back.
+"""
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.middleware.csrf import get_token, rotate_token
+from django.shortcuts import render
+from django.utils import timezone
+from django.utils.deprecation import MiddlewareMixin
+
+from apps.workspaces.access import Actor
+from apps.workspaces.models import Workspace
+from apps.workspaces.signed_in import SESSION_KEY, find_actor, memberships_of
+
+PAGES = ("/admin/", "/inbox/")
+_LEFT_TOKENS = "workspace_tokens"
+
+
+def switch_to(request: HttpRequest, workspace: Workspace) -> None:
+    left = request.session.get(SESSION_KEY)
+    if left == workspace.slug:
+        return
+    request.session[SESSION_KEY] = workspace.slug
+    if left is None:
+        return
+    get_token(request)
+    tokens = request.session.get(_LEFT_TOKENS, {}) | {left: request.META["CSRF_COOKIE"]}
+    rotate_token(request)
+    request.META["CSRF_COOKIE"] = tokens.pop(workspace.slug, request.META["CSRF_COOKIE"])
+    request.session[_LEFT_TOKENS] = tokens
+
+
+def refuse_form(request: HttpRequest, reason: str = "") -> HttpResponse:
+    """The page for a failed CSRF check."""
+    left = request.session.get(_LEFT_TOKENS, {})
+    others = [m.workspace for m in memberships_of(request.user) if m.workspace.slug in left]
+    context = {"switched": bool(left), "others": others, "actor": find_actor(request)}
+    return render(request, "workspaces/stale_form.html", context, status=403)
+
+
+class WorkspaceMiddleware(MiddlewareMixin):
+    """Follows `?workspace=slug`, and shows times in the workspace's zone."""
+
+    def process_request(self, request: HttpRequest) -> HttpResponse | None:
+        timezone.deactivate()
+        actor = find_actor(request) if request.path.startswith(PAGES) else None
+        if actor is None:
+            return None
+        if slug := request.GET.get("workspace"):
+            actor = _enter(request, slug)
+        elif (chosen := request.session.get(SESSION_KEY)) != actor.workspace.slug:
+            switch_to(request, actor.workspace)
+            if chosen and request.method != "GET":  # They were removed from the form's workspace.
+                return refuse_form(request)
+        timezone.activate(actor.workspace.time_zone)
+        return None
+
+
+def _enter(request: HttpRequest, slug: str) -> Actor:
+    members = {member.workspace.slug: member for member in memberships_of(request.user)}
+    if slug not in members:
+        raise Http404
+    actor = vars(request)["actor"] = Actor.of_member(members[slug])
+    query = request.GET.copy()
+    del query["workspace"]  # A model's list would take it for a filter.
+    vars(request)["GET"] = query
+    # What a page fetches in the background must not move the other tabs.
+    opens_a_page = request.headers.get("Sec-Fetch-Mode", "navigate") == "navigate"
+    if request.method == "GET" and opens_a_page:
+        switch_to(request, actor.workspace)
+    return actor
