@@ -123,6 +123,6 @@ def _usage(actor: Actor) -> dict[str, Any]:
         "tokens_out": Sum("completion_tokens"),
         "dollars": Sum("cost"),
     }
-    by_model = list(uses.values("model").annotate(**sums).order_by("-answers", "model"))
+    by_model = list(uses.values("model").annotate(**sums).order_by("model"))
     total = [{"model": "All models", **uses.aggregate(**sums)}] if len(by_model) > 1 else []
     return {"usage": [*by_model, *total]}

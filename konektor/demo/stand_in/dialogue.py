@@ -21,6 +21,7 @@ _QUESTIONS = {
     "email": "What is the e-mail address of your orders?",
     "amount": "How much should we refund?",
 }
+_GOODS = re.compile("shirt|hoodie|mug|backpack", re.I)
 _OTHER_QUESTION = re.compile(r"What is your (\w+)\?$")
 # What "it" stands for, in a message that names nothing itself.
 _REFERENTS: dict[Topic | None, str] = {
@@ -135,6 +136,8 @@ def _follow(earlier: Wish, text: str, asked: str | None) -> Wish:
     if heard.topic is None and re.match(r"(and|what about|how about)\b", text, re.I):
         city = heard.facts.get("product") if earlier.topic == "shipping" else None
         return Wish(earlier.topic, ({"city": city} if city else {}) | heard.facts)
+    if heard.topic is None and _GOODS.search(text):
+        return Wish("stock", heard.facts)
     return heard
 
 

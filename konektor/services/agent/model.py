@@ -31,7 +31,7 @@ _ADVICE = {
     401: "The model's server refused the key. Save a valid key on the Model page.",
     402: "The model's account is out of credit, or all of it is held for other requests.",
     403: "The model's server declined this request: moderation, a guardrail or a spent budget.",
-    404: "The model's server knows no such model or address. Check both on the Model page.",
+    404: "The model's server knows no such model or address. Check how both are spelt.",
     429: "The model's server is limiting requests.",
 }
 
