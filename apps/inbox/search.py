@@ -84,12 +84,12 @@ def _behind() -> QuerySet[Conversation]:
 
 
 def _mark(workspace_id: UUID) -> str:
-    """A word that all of a workspace's entries hold, and that is too long for any text to give."""
-    return workspace_id.hex.ljust(LONGEST_WORD + 1, "w")
+    """A word that all of a workspace's entries hold, and that no text can give."""
+    return f"§{workspace_id.hex}"
 
 
 def _expression(terms: list[str]) -> str:
-    """The last word may be unfinished. Terms hold only letters and digits."""
+    """The last word may be unfinished. No term holds a quote or a backslash."""
     unfinished = len(terms[-1]) > 1
     if connection.vendor == "sqlite":
         return " ".join(f'"{term}"' for term in terms) + "*" * unfinished

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, Concatenate
 
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse, QueryDict
 from django.http.response import HttpResponseBase
 from django.template.loader import render_to_string
 from django.utils import timezone
@@ -59,6 +59,11 @@ def render_live(
 
 def number_in(text: str | None) -> int | None:
     return int(text) if text and text.isdecimal() and len(text) <= MOST_DIGITS else None
+
+
+def fields_under(prefix: str, sent: QueryDict) -> dict[str, str]:
+    names = [name for name in sent if name.startswith(prefix) and name != prefix]
+    return {name.removeprefix(prefix): sent.get(name, "") for name in names}
 
 
 def _in_named_workspace(request: HttpRequest, actor: Actor) -> Actor:

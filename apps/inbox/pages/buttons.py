@@ -1,18 +1,22 @@
 """What the inbox's buttons post to. Each calls one action."""
 
 from collections.abc import Callable
+from typing import Any
 
 from django.http import HttpRequest
+from django.urls import reverse
 
 from apps.inbox import actions
-from apps.inbox.pages.base import button, number_in
+from apps.inbox.pages.base import button, fields_under, number_in
 from apps.inbox.runs.suggestion import suggest_reply
-from apps.tools.calls import deciding
+from apps.tools.calls import deciding, settling
+from apps.tools.calls.card_facts import arguments_from
 from apps.workspaces.access import Actor
 from apps.workspaces.runtime.process import run_on_loop
 from konektor.services.errors import Refusal
 
 LONGEST_REASON = 1_000
+VALUE_PREFIX = "value."
 
 
 @button
@@ -46,7 +50,13 @@ def suggest(request: HttpRequest, actor: Actor, id: str) -> dict[str, str]:
 
 @button
 def approve(request: HttpRequest, actor: Actor, id: str) -> None:
-    deciding.approve(actor, id)
+    version = _number(request, "version")
+    deciding.approve(actor, id, arguments=_edits(request, actor, id), version=version)
+
+
+@button
+def edit(request: HttpRequest, actor: Actor, id: str) -> None:
+    deciding.edit(actor, id, _edits(request, actor, id), _number(request, "version"))
 
 
 @button
@@ -56,6 +66,24 @@ def reject(request: HttpRequest, actor: Actor, id: str) -> None:
         detail = f"Shorten the reason to {LONGEST_REASON:,} characters."
         raise Refusal("invalid", detail, field="reason")
     deciding.reject(actor, id, reason)
+
+
+@button
+def reopen_card(request: HttpRequest, actor: Actor, id: str) -> dict[str, str]:
+    return {"address": reverse("inbox:card", args=[settling.reopen(actor, id).pk])}
+
+
+@button
+def settle(
+    request: HttpRequest, actor: Actor, id: str, verdict: settling.Settlement
+) -> dict[str, str] | None:
+    call = settling.settle(actor, id, verdict)
+    return {"address": reverse("inbox:call", args=[call.pk])} if verdict == "send_again" else None
+
+
+def _edits(request: HttpRequest, actor: Actor, card_id: str) -> dict[str, Any]:
+    typed = fields_under(VALUE_PREFIX, request.POST)
+    return arguments_from(deciding.access_card(actor, card_id), typed) if typed else {}
 
 
 def _number(request: HttpRequest, name: str) -> int:

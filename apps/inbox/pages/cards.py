@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import cached_property
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -10,6 +11,7 @@ from django.db.models import QuerySet
 from apps.activity.models import ON_A_CARD, UNDER_WAY, Call, CallStatus
 from apps.inbox.models import Conversation, Kind, Message
 from apps.inbox.pages.lists import View, calls_in, conversations_of, in_sectors
+from apps.tools.calls.card_facts import CardFacts, Value, facts_of
 from apps.tools.models import Approval
 from apps.workspaces.access import Actor
 
@@ -32,6 +34,7 @@ class Shown:
     earlier: list[Call] = field(default_factory=list)
     twin: Call | None = None
     approved_by_me: bool = False
+    is_followed: bool = False  # It was reopened, or sent again.
 
     @property
     def created_at(self) -> datetime:
@@ -45,6 +48,21 @@ class Shown:
     def is_undecided(self) -> bool:
         return self.call.status in ON_A_CARD
 
+    @property
+    def has_later_message(self) -> bool:
+        return any(message.created_at > self.call.created_at for message in self.messages)
+
+    @cached_property
+    def facts(self) -> CardFacts | None:
+        """None where only the call's masked values may be shown: nobody needs the real ones now."""
+        if self.card is None or (self.card.frozen["masked"] and not self.needs_a_person):
+            return None
+        return facts_of(self.card)
+
+    @property
+    def editable(self) -> list[Value]:
+        return [value for value in self.facts.values if value.editable] if self.facts else []
+
 
 def show(actor: Actor, calls: list[Call]) -> list[Shown]:
     cards = Approval.objects.select_related("twin").in_bulk(
@@ -55,9 +73,9 @@ def show(actor: Actor, calls: list[Call]) -> list[Shown]:
         Shown(call, cards.get(call.approval_id), conversations.get(call.conversation_id))
         for call in calls
     ]
+    followed = {call.follows for call in calls}
     for each in shown:
-        if each.card:
-            each.card.call = each.call
+        each.is_followed = each.call.pk in followed
         if each.needs_a_person:
             _add_background(actor, each)
     return shown

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -79,9 +79,9 @@ def rows_of(actor: Actor, view: View, query: str, after: str) -> list[Row]:
             calls = calls.filter(id__gt=UUID(after))
         return _call_rows(list(calls.defer("result", "sealed")[: PAGE + 1]))
     conversations = _conversations_in(actor, view)
-    with suppress(ValueError, OverflowError):
+    with suppress(ValueError):
         moment, key = after.split("_")
-        last = datetime.strptime(moment, "%Y%m%d%H%M%S%f%z")
+        last = datetime.strptime(moment, "%Y%m%d%H%M%S%fZ").replace(tzinfo=UTC)
         older = Q(updated_at__lt=last) | Q(id__lt=UUID(key))
         conversations = conversations.filter(older, updated_at__lte=last)
     return [

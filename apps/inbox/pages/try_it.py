@@ -13,7 +13,7 @@ from apps.inbox.actions import typed_text
 from apps.inbox.intake import accept_message
 from apps.inbox.models import ROLES, Channel, Conversation, Message
 from apps.inbox.pages import lists
-from apps.inbox.pages.base import button, page, render_live
+from apps.inbox.pages.base import button, fields_under, page, render_live
 from apps.inbox.pages.timeline import timeline_of
 from apps.workspaces.access import Actor
 from apps.workspaces.api.serializers import MOST_CUSTOMER_VALUES, CustomerField
@@ -84,9 +84,7 @@ def _chat(request: HttpRequest, actor: Actor) -> Conversation | None:
 
 
 def _customer_values(sent: QueryDict) -> dict[str, str]:
-    names = [name for name in sent if name.startswith(PREFIX) and name != PREFIX]
-    values = {name.removeprefix(PREFIX): sent.get(name, "").strip() for name in names}
-    return {name: value for name, value in values.items() if value}
+    return {name: text.strip() for name, text in fields_under(PREFIX, sent).items() if text.strip()}
 
 
 def _verified(actor: Actor, values: dict[str, str]) -> dict[str, Any]:

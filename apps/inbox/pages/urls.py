@@ -19,6 +19,14 @@ of_a_card = [
     path("", inbox.card, name="card"),
     path("approve", buttons.approve, name="approve"),
     path("reject", buttons.reject, name="reject"),
+    path("edit", buttons.edit, name="edit"),
+    path("reopen", buttons.reopen_card, name="reopen_card"),
+]
+of_a_call = [
+    path("", inbox.call, name="call"),
+    path("happened", buttons.settle, {"verdict": "happened"}, name="happened"),
+    path("did-not-happen", buttons.settle, {"verdict": "did_not_happen"}, name="did_not_happen"),
+    path("send-again", buttons.settle, {"verdict": "send_again"}, name="send_again"),
 ]
 
 app_name = "inbox"
@@ -26,7 +34,7 @@ urlpatterns = [
     path("", inbox.home, name="home"),
     path("conversations/<id>/", include(of_a_conversation)),
     path("cards/<id>/", include(of_a_card)),
-    path("calls/<id>/", inbox.call, name="call"),
+    path("calls/<id>/", include(of_a_call)),
     path("try/", try_it.try_it, name="try_it"),
     path("try/say", try_it.say, name="try_say"),
     path("try/again", try_it.start_again, name="try_again"),

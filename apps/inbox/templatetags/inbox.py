@@ -8,6 +8,7 @@ from django.utils import timezone
 from apps.activity.models import CallStatus
 from apps.inbox.models import Status
 from apps.inbox.pages.lists import MOST_COUNTED
+from apps.tools.calls.card_facts import label_of
 from konektor.services import jsontext
 
 register = template.Library()
@@ -64,5 +65,10 @@ def pairs(values: Any) -> list[tuple[str, str]]:
 
 
 @register.filter
+def labelled(values: Any) -> list[tuple[str, str]]:
+    return [(label_of(name), text) for name, text in pairs(values)]
+
+
+@register.filter
 def in_brief(values: Any) -> str:
-    return ", ".join(f"{name}: {text}" for name, text in pairs(values))[:200]
+    return ", ".join(f"{name}: {text}" for name, text in labelled(values))[:200]

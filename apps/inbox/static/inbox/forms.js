@@ -1,7 +1,7 @@
 // Sends the page's forms without leaving it, and shows a refusal beside what was typed.
 
 import { draftOf, setDraft } from "./drafts.js";
-import { app, go, isSignedOut, loadNow, request } from "./page.js";
+import { app, go, isSignedOut, live, loadNow, request } from "./page.js";
 import { followTheEnd } from "./steady.js";
 
 const SEARCH_AFTER_MS = 200;
@@ -44,14 +44,16 @@ async function submit(form, button, replacing = {}) {
   const drafts = [...form.querySelectorAll("[data-draft]")].filter((field) => !(field.name in replacing));
   const sent = drafts.map((field) => [field.id, field.value]);
   const url = button?.getAttribute("formaction") ?? form.getAttribute("action");
-  if (await post(form, url, values, form)) {
+  const card = form.closest(".i-card");
+  const answer = await post(form, url, values, form);
+  if (answer) {
     // Whatever was typed while it was on its way stays.
     sent.forEach(([id, text]) => setDraft(id, draftOf(id).replace(text, "").trimStart()));
-    const card = form.closest(".i-card");
     if (card) leaveCard(card);
     else followTheEnd();
   }
-  await loadNow();
+  const mayLeave = live().matches(".i-inbox");
+  await (answer?.address && mayLeave ? go(answer.address) : loadNow());
   if (form.matches("[data-on-change]")) form.reset();
 }
 

@@ -51,11 +51,11 @@ function morphChildren(parent, fresh, steady) {
     if (child === freshChild || isOutOfPlace(child, previous)) {
       parent.insertBefore(child, previous ? previous.nextSibling : parent.firstChild);
     }
-    // Text finds its place around the elements: moving an element would cost it its focus.
     previous = child;
   }
 }
 
+// Text finds its place around the elements: moving an element would cost it its focus.
 function isOutOfPlace(child, previous) {
   if (child.nodeType !== Node.ELEMENT_NODE) return child.previousSibling !== previous;
   return previous && previous.compareDocumentPosition(child) & Node.DOCUMENT_POSITION_PRECEDING;

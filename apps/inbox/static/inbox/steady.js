@@ -2,6 +2,7 @@
 
 const NEAR_THE_END = 60;
 const PAUSE_MS = 500;
+const OPEN_ON_THE_BOARD = "[data-board] :is(.is-waiting, .is-draft, .is-unknown)";
 let pointer = null;
 
 document.addEventListener("pointermove", (event) => {
@@ -26,6 +27,7 @@ export function holdingStill(change) {
   const anchor = anchorElement();
   const anchorTop = anchor && top(anchor);
   const following = new Map(scrollers().map((box) => [box, isAtEnd(box) || "following" in box]));
+  const boardWasDone = !document.querySelector(OPEN_ON_THE_BOARD);
 
   change();
 
@@ -35,6 +37,8 @@ export function holdingStill(change) {
     else if (box.contains(anchor)) scrollBy(box, top(anchor) - anchorTop);
     else if (following.get(box) && box.dataset.scroll === "end") scrollToEnd(box);
   }
+  // Closed cards stay on the board, and must not hide the next one.
+  if (boardWasDone && !anchor) document.querySelector(OPEN_ON_THE_BOARD)?.scrollIntoView({ block: "nearest" });
   document.querySelectorAll("#live button").forEach((button) => pauseIfMoved(button, buttons.get(button)));
 }
 

@@ -1,0 +1,144 @@
+"""/ws/inbox: who may listen, and what they hear."""
+
+import json
+
+import pytest
+from websockets.exceptions import ConnectionClosed, InvalidStatus
+from websockets.sync.client import connect
+
+from apps.workspaces import outbox
+from apps.workspaces.models import Membership
+from tests.support.api import ok
+
+
+def listen(team, headers=None, *, origin=None, query=""):
+    address = f"{team.url.replace('http', 'ws')}/ws/inbox{query}"
+    return connect(address, origin=origin, additional_headers=headers, proxy=None)
+
+
+def with_key(team, api):
+    return listen(team, {"X-API-Key": api.key})
+
+
+def cookie_of(team, user=None):
+    return {"Cookie": f"sessionid={team.signed_in(user).cookies['sessionid']}"}
+
+
+def as_member(team, user=None):
+    return listen(team, cookie_of(team, user), origin=team.url, query=f"?workspace={team.slug}")
+
+
+def heard_until(socket, kind):
+    heard = [json.loads(socket.recv(15))]
+    while heard[-1]["type"] != kind:
+        heard.append(json.loads(socket.recv(15)))
+    return heard
+
+
+def assert_refused(opening):
+    with pytest.raises(InvalidStatus) as refusal, opening():
+        pass
+    assert refusal.value.response.status_code == 403
+
+
+def test_a_member_hears_a_card_open_and_close(team):
+    team.add_refund()
+    with as_member(team, team.new_member()) as socket:
+        card = team.ask_refund()
+        created = heard_until(socket, "approval.created")[-1]["approval"]
+        ok(team.reject(card, "Already shipped"))
+        closed = heard_until(socket, "approval.closed")[-1]["approval"]
+
+    assert (created["id"], created["status"], created["tool"]) == (card, "pending", "Refund")
+    assert (closed["id"], closed["status"], closed["reason"]) == (
+        card,
+        "rejected",
+        "Already shipped",
+    )
+
+
+def test_a_key_hears_cards_but_not_conversations(team):
+    team.add_refund()
+    with with_key(team, team.new_key("decide")) as socket:
+        team.ask_refund()
+
+        assert len(heard_until(socket, "approval.created")) == 1
+
+
+def test_a_key_needs_the_scope_decide(team):
+    assert_refused(lambda: with_key(team, team.new_key("converse", "read")))
+    assert_refused(lambda: listen(team, {"X-API-Key": "no-such-key"}))
+
+
+@pytest.mark.parametrize("origin", [None, "null", "https://elsewhere.example"])
+def test_a_session_counts_only_from_our_own_pages(team, origin):
+    cookie = cookie_of(team)
+
+    assert_refused(lambda: listen(team, cookie, origin=origin))
+    with listen(team, cookie, origin=team.url) as socket:
+        socket.send("ping")
+        assert json.loads(socket.recv(15)) == {"type": "pong"}
+
+
+def test_nobody_listens_without_signing_in(team):
+    assert_refused(lambda: listen(team, origin=team.url))
+
+
+def test_workspaces_are_sealed(team, new_team):
+    other = new_team()
+    team.add_refund()
+    other.add_refund()
+    theirs = f"?workspace={other.slug}"
+
+    assert_refused(lambda: listen(team, cookie_of(team), origin=team.url, query=theirs))
+    with as_member(team) as socket:
+        other.ask_refund()
+        card = team.ask_refund()
+        *before, created = heard_until(socket, "approval.created")
+
+    assert created["approval"]["id"] == card
+    assert {notice["id"] for notice in before} <= {created["approval"]["conversation_id"]}
+
+
+def test_a_member_hears_only_of_their_sectors(team):
+    team.add_refund()
+    billing, sales = (team.new_key("call", sector=sector) for sector in ("billing", "sales"))
+    with as_member(team, team.new_member(sectors=["sales"])) as socket:
+        ok(team.approve(ok(billing.call("Refund", {"order": "1", "amount": 1}))["approval"]))
+        card = ok(sales.call("Refund", {"order": "2", "amount": 2}))["approval"]
+
+        [notice] = heard_until(socket, "approval.created")
+
+    assert notice["approval"]["id"] == card
+
+
+def test_a_member_whose_sectors_change_is_told_to_load_again(team):
+    user = team.new_member()
+    with as_member(team, user) as socket:
+        member = Membership.objects.get(user=user)
+        member.sectors = ["sales"]
+        member.save()
+        outbox.rights_changed.emit(team.workspace)
+
+        assert json.loads(socket.recv(15)) == {"type": "rights.changed"}
+
+
+def test_a_removed_members_socket_closes(team):
+    user = team.new_member()
+    with as_member(team, user) as socket:
+        Membership.objects.get(user=user).delete()
+        outbox.rights_changed.emit(team.workspace)
+
+        with pytest.raises(ConnectionClosed) as closing:
+            socket.recv(15)
+    assert closing.value.rcvd.code == 4003
+
+
+def test_a_deleted_keys_socket_closes(team):
+    key = team.new_key("decide")
+    with with_key(team, key) as socket:
+        ok(team.delete(f"/keys/{key.id}"), 204)
+
+        with pytest.raises(ConnectionClosed) as closing:
+            socket.recv(15)
+    assert closing.value.rcvd.code == 4003
