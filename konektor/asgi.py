@@ -7,6 +7,7 @@ pages = get_asgi_application()
 
 from channels.routing import ProtocolTypeRouter  # noqa: E402
 
+from apps.gateway.mcp import door  # noqa: E402
 from apps.inbox.sockets import sockets  # noqa: E402
 from apps.workspaces.api.router import serve_api  # noqa: E402
 from apps.workspaces.runtime.asgi import Receive, Scope, Send, bounded, health  # noqa: E402
@@ -17,6 +18,8 @@ async def http(scope: Scope, receive: Receive, send: Send) -> None:
     # Django's own handler costs a thread and a database connection for each request.
     if scope["path"].startswith("/api/v1/"):
         await serve_api(scope, receive, send)
+    elif scope["path"] in door.PATHS:
+        await door.serve_mcp(scope, receive, send)
     elif scope["path"] == "/healthz":
         await health(send)
     else:

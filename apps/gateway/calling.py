@@ -13,6 +13,7 @@ from apps.tools.calls.intents import Intent, Unavailable, intend
 from apps.tools.calls.path import Opened, open_after_lookup, open_call
 from apps.tools.calls.sending import deliver
 from apps.tools.catalogue import Caller, catalogue_of
+from apps.tools.key_catalogue import as_caller
 from apps.workspaces.access import Actor, parse_id
 from apps.workspaces.models import ApiKey, Scope, Workspace
 from apps.workspaces.runtime import live, rows
@@ -32,7 +33,7 @@ def caller_of(actor: Actor, origin: Origin, customer: Mapping[str, Any] | None =
             raise Forbidden(
                 "customer_fixed", "This key is fixed to one customer. Leave out `customer`."
             )
-    return _as_caller(key, origin, key.customer or customer or {})
+    return as_caller(key, origin, key.customer or customer or {})
 
 
 def begin_call(
@@ -98,13 +99,9 @@ def is_own(actor: Actor, call: Call) -> bool:
     return actor.key is not None and actor.key.pk == call.caller_id
 
 
-def _as_caller(key: ApiKey, origin: Origin, customer: Mapping[str, Any]) -> Caller:
-    return Caller(origin, key.pk, key.name, None, key.environment, key.sector, customer)
-
-
 def _key_today(workspace: Workspace, call: Call) -> Caller | None:
     key = rows.first(ApiKey, id=call.caller_id)
-    return _as_caller(key, Origin(call.origin), {}) if key else None
+    return as_caller(key, Origin(call.origin), {}) if key else None
 
 
 present_callers[Origin.REST] = present_callers[Origin.MCP] = _key_today

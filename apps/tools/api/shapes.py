@@ -4,14 +4,14 @@ from typing import Any, Literal
 from uuid import UUID
 
 from drf_spectacular.utils import extend_schema_field
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, RootModel
 from rest_framework import serializers
 
 from apps.tools.calls.trials import Trial
 from apps.tools.calls.verdicts import Replayed
 from apps.workspaces.api.serializers import CustomerField
 from apps.workspaces.models import Environment
-from konektor.services.executor.definition import ToolDefinition
+from konektor.services.executor.definition import Mode, ToolDefinition
 
 
 class ToolInput(ToolDefinition):
@@ -30,9 +30,37 @@ class SavedTool(ToolDefinition):
     revision: int
 
 
-class SavedTools(BaseModel):
-    results: list[SavedTool]
+class CatalogueEntry(BaseModel):
+    """All that a key without the scope `configure` sees of a tool."""
+
+    id: UUID
+    name: str
+    wire_name: str
+    description: str
+    mode: Mode
+    reads_only: bool
+    input_schema: dict[str, Any]
+    output_schema: dict[str, Any] | None
+
+
+class OpenAiFunction(BaseModel):
+    type: Literal["function"]
+    function: dict[str, Any]
+
+
+class ToolAsSeen(RootModel[SavedTool | CatalogueEntry]):
+    pass
+
+
+class ToolsAsSeen(BaseModel):
+    results: list[SavedTool] | list[CatalogueEntry] | list[OpenAiFunction]
     next: str | None
+
+
+class ToolFilterSerializer(serializers.Serializer[Any]):
+    format = serializers.ChoiceField(
+        ["openai"], required=False, help_text="Function definitions of what this key may use."
+    )
 
 
 @extend_schema_field(ToolInput)  # type: ignore[arg-type]

@@ -9,9 +9,11 @@ from apps.tools.api.shapes import (
     ReplayedPageSerializer,
     RulesInputSerializer,
     SavedTool,
-    SavedTools,
+    ToolAsSeen,
     ToolChanges,
+    ToolFilterSerializer,
     ToolInput,
+    ToolsAsSeen,
     TrialInputSerializer,
     TrialSerializer,
 )
@@ -19,11 +21,13 @@ from apps.tools.calls import circuits
 from apps.tools.calls.trials import preview, run_test
 from apps.tools.calls.verdicts import try_rules
 from apps.tools.catalogue import live_tool
+from apps.tools.key_catalogue import entry_of, tools_of_key
 from apps.tools.models import Tool
 from apps.tools.saving import change_tool, delete_tool, save_tool, with_hints
 from apps.workspaces.access import Actor, fetch
 from apps.workspaces.api.base import AsyncRequest, Endpoint
 from apps.workspaces.models import Scope
+from konektor.services.errors import Missing
 
 
 def tool_json(tool: Tool) -> dict[str, Any]:
@@ -37,25 +41,43 @@ def tool_json(tool: Tool) -> dict[str, Any]:
     }
 
 
-class Tools(Endpoint):
-    scopes = (Scope.CONFIGURE,)
+class Catalogued(Endpoint):
+    scopes = {
+        "GET": (Scope.CONFIGURE, Scope.CALL),
+        **dict.fromkeys(("POST", "PUT", "PATCH", "DELETE"), (Scope.CONFIGURE,)),
+    }
 
-    @extend_schema(operation_id="tools_list", responses=SavedTools)
+
+class Tools(Catalogued):
+    @extend_schema(
+        operation_id="tools_list", parameters=[ToolFilterSerializer], responses=ToolsAsSeen
+    )
     def get(self, request: Request) -> Response:
-        tools = Tool.objects.filter(workspace=self.actor.workspace).prefetch_related("circuits")
-        return self.page(tools, tool_json)
+        """Without the scope `configure`, only what this key may use, and only its schemas."""
+        if ToolFilterSerializer().run_validation(request.query_params.dict()):
+            found = [tool.function for tool in tools_of_key(self.actor)]
+        elif not self.actor.may(Scope.CONFIGURE):
+            found = [entry_of(tool) for tool in tools_of_key(self.actor)]
+        else:
+            tools = Tool.objects.filter(workspace=self.actor.workspace)
+            return self.page(tools.prefetch_related("circuits"), tool_json)
+        return Response({"results": found, "next": None})
 
     @extend_schema(request=ToolInput, responses={201: SavedTool})
     def post(self, request: Request) -> Response:
         return Response(tool_json(save_tool(self.actor, self.data)), 201)
 
 
-class OneTool(Endpoint):
-    scopes = (Scope.CONFIGURE,)
-
-    @extend_schema(responses=SavedTool)
+class OneTool(Catalogued):
+    @extend_schema(responses=ToolAsSeen)
     def get(self, request: Request, id: str) -> Response:
-        return Response(tool_json(fetch(self.actor, Tool, id)))
+        tool = fetch(self.actor, Tool, id)
+        if self.actor.may(Scope.CONFIGURE):
+            return Response(tool_json(tool))
+        for usable in tools_of_key(self.actor):
+            if usable.row.pk == tool.pk:
+                return Response(entry_of(usable))
+        raise Missing("tool")
 
     @extend_schema(request=ToolInput, responses=SavedTool)
     def put(self, request: Request, id: str) -> Response:

@@ -5,6 +5,8 @@ import re
 import unicodedata
 from collections.abc import Container
 
+STATUS_TOOL = "get_call_status"  # The MCP server's own, which no tool may shadow.
+
 _LONGEST = 64
 
 
@@ -12,7 +14,7 @@ def wire_name(name: str, taken: Container[str]) -> str:
     unaccented = unicodedata.normalize("NFKD", name.casefold()).encode("ascii", "ignore").decode()
     stem = re.sub(r"[^a-z0-9_-]+", "_", unaccented).strip("_-")
     candidate = stem if stem[:1].isalpha() else f"tool_{stem}".rstrip("_")
-    if stem and len(candidate) <= _LONGEST and candidate not in taken:
+    if stem and len(candidate) <= _LONGEST and candidate not in taken and candidate != STATUS_TOOL:
         return candidate
     digest = name
     while True:
