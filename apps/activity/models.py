@@ -74,6 +74,8 @@ class Call(models.Model):
     note = models.TextField(blank=True)  # Told to the model beside the result.
     mismatch = models.TextField(blank=True)
 
+    parent_id = models.UUIDField(null=True)  # The call of the code tool that made this one.
+    resumed = models.BooleanField(default=False)  # Its code went on after a pause or a crash.
     approval_id = models.UUIDField(null=True)
     follows = models.UUIDField(null=True)  # The call that this one sends again, or reopens.
     decided_by = models.CharField(max_length=700, blank=True)
@@ -104,6 +106,7 @@ class Call(models.Model):
             _index_where_set("tool_id", "created_at", name="calls_by_tool"),
             _index_where_set("conversation_id", "id", name="calls_by_conversation"),
             _index_where_set("customer_id", "created_at", name="calls_by_customer"),
+            _index_where_set("parent_id", name="calls_by_parent"),
             _index_where_set("digest", name="calls_by_digest"),
             _index_where_set("edited_digest", name="calls_by_edited_digest"),
             _index_where_set("lease_until", name="calls_by_lease"),

@@ -39,7 +39,11 @@ def read_turn(conversation_id: UUID, position: int) -> Turn:
         waiting = rows.select(
             Call, conversation_id=conversation_id, status=CallStatus.WAITING, order_by="id"
         )
-    return Turn(status, replies, [call.approval_id for call in waiting if call.approval_id])
+    return Turn(
+        status,
+        replies,
+        list(dict.fromkeys(call.approval_id for call in waiting if call.approval_id)),
+    )
 
 
 async def wait_for_turn(conversation_id: UUID, position: int, seconds: float) -> Turn:
@@ -58,7 +62,8 @@ def is_followed_up(card: Approval) -> bool:
     if call.status not in (*UNDER_WAY, CallStatus.SUCCEEDED):  # It may be void, or asking again.
         card.refresh_from_db()
         card.call = call
-    if call.status in UNDER_WAY:
+    asker = rows.one(Call, id=call.parent_id) if call.parent_id else call
+    if call.status in UNDER_WAY or asker.status in UNDER_WAY:
         return False
     working = call.conversation_id and rows.first(
         Conversation, id=call.conversation_id, status=Status.WORKING
@@ -70,7 +75,7 @@ async def wait_for_follow_up(card: Approval, seconds: float) -> None:
     if card.call.status not in UNDER_WAY and await unit(is_followed_up, card):
         return
     await live.wait_for(
-        card.call.conversation_id or card.call_id,
+        card.call.conversation_id or card.call.parent_id or card.call_id,
         lambda: unit(is_followed_up, card),
         done=bool,
         worth_a_look=lambda notice: notice["status"] != Status.WORKING,

@@ -10,6 +10,7 @@ from apps.activity.models import Origin
 from apps.tools.models import Tool
 from apps.workspaces.models import Environment, Workspace
 from apps.workspaces.revisions import per_revision
+from konektor.services.executor.code.tools import prepare, request_tool
 from konektor.services.executor.definition import ToolDefinition
 from konektor.services.executor.tool import PreparedTool
 from konektor.services.policy.customers import Customer, is_anonymous, usable
@@ -84,6 +85,10 @@ class LiveTool:
     def in_environment(self, environment: str) -> "LiveTool":
         return self._variants.get(environment, self)
 
+    def for_request(self, arguments: Mapping[str, Any]) -> "LiveTool":
+        """The tool for an HTTP request that this tool's code makes."""
+        return LiveTool(self.row, request_tool(self.definition, arguments))
+
     @cached_property
     def parameters_json(self) -> list[dict[str, Any]]:
         return [
@@ -98,9 +103,7 @@ class LiveTool:
     @cached_property
     def _variants(self) -> dict[str, "LiveTool"]:
         return {
-            environment: LiveTool(
-                self.row, PreparedTool(in_environment(self.definition, environment))
-            )
+            environment: LiveTool(self.row, prepare(in_environment(self.definition, environment)))
             for environment in self.definition.environment_settings
         }
 
@@ -140,4 +143,4 @@ def live_tool(tool: Tool) -> LiveTool:
 
 @lru_cache(maxsize=2_048)
 def _prepared(tool: Tool, _updated_at: object) -> PreparedTool:
-    return PreparedTool(tool.definition)
+    return prepare(tool.definition)

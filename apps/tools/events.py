@@ -7,5 +7,5 @@ card_opened = Event[Approval]()
 card_changed = Event[Approval]()  # Still pending, or approved and now being sent.
 card_closed = Event[Approval]()
 call_finished = Event[Call]()
-card_added = Event[Approval]()  # By a teammate or a changed record, not by whoever asked.
+call_waiting = Event[Call]()  # It waits anew, at a moment when whoever asked is not there to see.
 customer_identified = Event[tuple[Call, dict[str, str]]]()

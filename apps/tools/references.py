@@ -39,7 +39,7 @@ def check_still_serves(stored: Tool, changed: ToolDefinition | None) -> None:
 
 
 def _misfit(write: ToolDefinition, read: ToolDefinition) -> str:
-    if read.is_write or read.identifies:
+    if read.is_write or read.identifies or read.kind == "code":
         return f"“{read.name}” cannot be a look-up. Choose a plain read."
     mapping = lookup_arguments(write, read)
     given = {parameter.name for parameter in write.parameters}

@@ -77,6 +77,7 @@ class Run(AgentDesk):
     token: str
     read_up_to: int
     over: bool = False
+    asked_to_wait: bool = False
 
     async def use_tools(self, completion: Completion) -> Ending | None:
         opened = await unit(self._store_step, completion, await self.look_up_records(completion))
@@ -84,6 +85,7 @@ class Run(AgentDesk):
             self.over = True
             return Pause()
         await deliver_all(opened)
+        # Asked again, since a code tool makes its cards only as it runs.
         if any(each.made_a_card for each in opened):
             self.over = not any(each.departure for each in opened)
             return Pause()
@@ -102,6 +104,7 @@ class Run(AgentDesk):
             self._say(Kind.AGENT, ending.completion.text)
             self._let_go()
         else:
+            self._ask_to_wait()
             self._let_go()
         thread.save(self.conversation)
 
@@ -115,11 +118,16 @@ class Run(AgentDesk):
         thread.add(self.conversation, Kind.STEP, step=step.as_json(), answers=self.read_up_to)
         self.conversation.steps_used += 1
         if any(each.made_a_card for each in opened):
-            self._say(Kind.NOTICE, self.agent.row.wait_message)
+            self._ask_to_wait()
             if not any(each.departure for each in opened):
                 self._let_go(Status.WAITING_APPROVAL)
         thread.save(self.conversation)
         return opened
+
+    def _ask_to_wait(self) -> None:
+        if not self.asked_to_wait:
+            self._say(Kind.NOTICE, self.agent.row.wait_message)
+        self.asked_to_wait = True
 
     def _meet_customer(self) -> None:
         self._still_ours()

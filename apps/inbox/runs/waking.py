@@ -2,13 +2,12 @@
 
 from django.utils import timezone
 
-from apps.activity.models import Call
+from apps.activity.models import Call, CallStatus
 from apps.agents.roster import roster_of
 from apps.inbox import thread
 from apps.inbox.models import Conversation, Kind, Status
 from apps.inbox.runs.run import give_up, start_run
 from apps.tools import events
-from apps.tools.models import Approval
 from apps.workspaces.models import Workspace
 from apps.workspaces.revisions import current_workspace
 from apps.workspaces.runtime import rows
@@ -32,7 +31,9 @@ def wake(workspace: Workspace, conversation: Conversation) -> None:
 @events.call_finished.subscribe
 def _follow_up(call: Call) -> None:
     # A run reads the result of a call that it sends itself.
-    if not (call.approval_id or call.settled_by) or call.code == "resent":
+    if not (call.approval_id or call.settled_by or call.resumed) or call.code == "resent":
+        return
+    if call.parent_id and call.status != CallStatus.UNKNOWN:  # Its code goes on, and then reports.
         return
     if conversation := _locked(call):
         thread.add(conversation, Kind.OUTCOME, call.tool_name, call_id=call.pk)
@@ -41,9 +42,9 @@ def _follow_up(call: Call) -> None:
         thread.save(conversation)
 
 
-@events.card_added.subscribe
-def _show_as_waiting(card: Approval) -> None:
-    if conversation := _locked(card.call):
+@events.call_waiting.subscribe
+def _show_as_waiting(call: Call) -> None:
+    if conversation := _locked(call):
         if conversation.status == Status.ANSWERED:
             thread.rest(conversation)
         thread.save(conversation)

@@ -49,7 +49,7 @@ def _claim(card_id: UUID, read: tuple[Any, Any] | None = None) -> Departure | In
             _reconsider(card, intent, read[1])
             return None
     try:
-        departure = depart(intent.workspace, intent.tool, call, intent.proposal)
+        departure = depart(intent)
     except Refusal as refusal:
         finish(call, CallStatus.FAILED, code=refusal.code, message=refusal.detail)
         return None
@@ -84,4 +84,4 @@ def _reconsider(card: Approval, intent: Intent, found: Any) -> None:
     status = CallStatus.DRAFT if verdict.draft else CallStatus.WAITING
     rows.update(call, status=status, decided_by="", decided_at=None, lease_until=None)
     events.card_opened.emit(card)
-    events.card_added.emit(card)
+    events.call_waiting.emit(call)

@@ -13,10 +13,11 @@ from apps.tools.calls.intents import Intent
 from apps.tools.calls.proposals import Proposal, propose, shown_request, terms_of
 from apps.tools.calls.sending import finish
 from apps.tools.catalogue import Caller, LiveTool, catalogue_of
-from apps.tools.models import Approval, ApprovalStatus
+from apps.tools.models import Approval, ApprovalStatus, CodeRun
 from apps.workspaces.models import Workspace
 from apps.workspaces.runtime import rows
 from konektor.services.errors import Refusal
+from konektor.services.executor.code.tools import code_digest
 from konektor.services.policy.masks import Masks, without_card_numbers
 from konektor.services.policy.rules import Verdict
 
@@ -94,6 +95,18 @@ def present_rights(workspace: Workspace, call: Call) -> tuple[Caller, LiveTool]:
         conversation_id=call.conversation_id,
         conversation_name=call.conversation_name,
     )
+    if call.parent_id:
+        standing_code(workspace, rows.one(Call, id=call.parent_id))
+        if tool.definition.kind == "code":
+            tool = tool.in_environment(call.environment).for_request(call.unmasked("arguments"))
+    return caller, tool
+
+
+def standing_code(workspace: Workspace, call: Call) -> tuple[Caller, LiveTool]:
+    """As `present_rights`, for a code tool's call, whose code must also be the same."""
+    caller, tool = present_rights(workspace, call)
+    if code_digest(tool.definition) != rows.one(CodeRun, call_id=call.pk).code_digest:
+        raise Refusal("tool_changed", f"The code of “{call.tool_name}” was changed.", status=409)
     return caller, tool
 
 

@@ -46,7 +46,9 @@ def intend_unchecked(
     call = new_call(workspace, caller, tool.row.name, tool)
     proposal = propose(workspace, tool.prepared, call, arguments, caller.customer)
     set_arguments(call, tool, proposal.arguments)
-    if caller.customer and (tool.definition.rules or not tool.is_plain_read):
+    if caller.customer and (
+        tool.definition.rules or tool.definition.code or not tool.is_plain_read
+    ):
         call.sealed = (call.sealed or {}) | {"customer": caller.customer}
     return Intent(workspace, caller, tool, call, proposal)
 

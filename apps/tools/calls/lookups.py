@@ -24,7 +24,7 @@ async def look_up(intent: Intent, *, counted: bool = True) -> Any | Refusal:
     except Refusal as refusal:
         return refusal
     await deliver(departure)
-    read = departure.call
+    read = departure.intent.call
     if read.status != CallStatus.SUCCEEDED and read.code != "not_found" and read.http_status != 404:
         return Refusal("lookup_failed", f"The look-up “{read.tool_name}” failed. {read.message}")
     record = read.unmasked("result")
@@ -45,6 +45,6 @@ def _begin(write: Intent, counted: bool) -> Departure:
     if counted:
         quotas.take(quotas.lock(workspace), workspace, read.tool, read.call)
     screen = Screen(read.tool.definition, arguments, write.proposal.customer, for_write=definition)
-    departure = depart(workspace, read.tool, read.call, read.proposal, screen)
+    departure = depart(read, screen)
     rows.insert(read.call)
     return departure

@@ -63,7 +63,7 @@ def open_call(intent: Intent, found: object = None) -> Opened:
                 )
             cards.open_card(intent, verdict, twin=twin)
             return Opened(call)
-        departure = depart(workspace, tool, call, intent.proposal)
+        departure = depart(intent)
     except Refusal as refusal:
         return Opened(store_refused(call, refusal))
     return Opened(rows.insert(call), departure)

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from apps.activity.models import Call
+from apps.activity.models import Call, Origin
 from apps.tools.catalogue import LiveTool, catalogue_of
 from apps.tools.models import Quota
 from apps.workspaces.models import Workspace
@@ -19,6 +19,8 @@ def lock(workspace: Workspace) -> Quota:
 
 
 def take(quota: Quota, workspace: Workspace, tool: LiveTool, call: Call) -> None:
+    if call.origin == Origin.TEST:
+        return
     number = quota.last_number + 1
     hourly = workspace.limits.calls_per_hour
     # The hour is full exactly when the call that came `hourly` calls ago is still inside it.

@@ -1,6 +1,7 @@
 """The second half of a call's path: commit `sending`, send, and record what came of it."""
 
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.utils import timezone
@@ -8,14 +9,14 @@ from django.utils import timezone
 from apps.activity.models import Call, CallStatus, Origin
 from apps.tools import events
 from apps.tools.calls import circuits
-from apps.tools.calls.proposals import Proposal, identity_of
-from apps.tools.catalogue import LiveTool
+from apps.tools.calls.intents import Intent
+from apps.tools.calls.proposals import identity_of
 from apps.tools.credentials import credentials_for
-from apps.workspaces.models import Workspace
 from apps.workspaces.runtime import rows
 from apps.workspaces.runtime.database import unit
 from apps.workspaces.runtime.process import log, network
 from apps.workspaces.runtime.sweeper import Leases, lease_end
+from konektor.services.executor.code.tools import Fenced
 from konektor.services.executor.sending import execute
 from konektor.services.executor.values import Credentials, Outcome
 from konektor.services.policy.masks import Masks
@@ -28,51 +29,56 @@ leases = Leases(Call, "id")
 class Departure:
     """The right to send one call, once. It is good only after its unit has committed."""
 
-    workspace: Workspace
-    tool: LiveTool
-    call: Call
-    proposal: Proposal
+    intent: Intent
     credentials: Credentials
     screen: Screen
 
 
-def depart(
-    workspace: Workspace,
-    tool: LiveTool,
-    call: Call,
-    proposal: Proposal,
-    screen: Screen | None = None,
-) -> Departure:
+# By kind of tool, for those that are not one request. None from one means that it has paused.
+runners: dict[str, Callable[[Departure], Awaitable[Outcome | None]]] = {}
+
+
+def depart(intent: Intent, screen: Screen | None = None) -> Departure:
     """Marks this copy of the call as sending; the caller stores that. May raise Refusal."""
-    credentials = credentials_for(workspace, tool.definition, tool.row.secrets, call.tool_id)
+    tool, call, proposal = intent.tool, intent.call, intent.proposal
+    credentials = credentials_for(intent.workspace, tool.definition, tool.row.secrets, call.tool_id)
     if call.origin != Origin.TEST:
         circuits.admit(tool, call.environment)
     call.status, call.lease_until = CallStatus.SENDING, lease_end()
     screen = screen or Screen(tool.definition, proposal.arguments, proposal.customer)
-    return Departure(workspace, tool, call, proposal, credentials, screen)
+    return Departure(intent, credentials, screen)
 
 
-async def deliver(departure: Departure) -> Outcome:
-    """When this returns, the outcome is stored, and `departure.call` shows it."""
-    call, screen = departure.call, departure.screen
+async def deliver(departure: Departure) -> Outcome | None:
+    """When this returns, the outcome is stored, and the intent's call shows it."""
+    call, kind = departure.intent.call, departure.intent.tool.definition.kind
     with leases.hold(call.pk):
         try:
-            outcome = await execute(
-                departure.tool.prepared,
-                departure.proposal.request,
-                departure.credentials,
-                call=identity_of(departure.workspace, call),
-                network=network,
-                limits=departure.workspace.limits,
-                retry=call.origin != Origin.TEST,
-                screen=screen if screen.is_needed else None,
-            )
-            outcome = screen.evened(outcome)
+            outcome = await runners.get(kind, _send)(departure)
         except Exception:
             log.exception("Call %s broke off", call.pk)
             outcome = interrupted(call)
-        await unit(_record, departure, outcome)
+        if outcome:
+            outcome = departure.screen.evened(outcome)
+            await unit(_record, departure, outcome)
     return outcome
+
+
+async def _send(departure: Departure) -> Outcome:
+    intent, screen = departure.intent, departure.screen
+    call, hosts, limits = intent.call, intent.tool.definition.hosts, intent.workspace.limits
+    if call.parent_id:  # Code reads this answer, so it is not cut to the size for a model.
+        limits = replace(limits, agent_characters=limits.answer_bytes)
+    return await execute(
+        intent.tool.prepared,
+        intent.proposal.request,
+        departure.credentials,
+        call=identity_of(intent.workspace, call),
+        network=Fenced(network, hosts) if hosts and call.parent_id else network,
+        limits=limits,
+        retry=call.origin != Origin.TEST,
+        screen=screen if screen.is_needed else None,
+    )
 
 
 def interrupted(call: Call) -> Outcome:
@@ -114,14 +120,14 @@ def record_outcome(call: Call, outcome: Outcome, masks: Masks) -> bool:
 
 
 def _record(departure: Departure, outcome: Outcome) -> None:
-    call, succeeded = departure.call, outcome.status == "succeeded"
-    masks = Masks(departure.tool.definition, departure.proposal.values)
+    intent, succeeded = departure.intent, outcome.status == "succeeded"
+    call, masks = intent.call, Masks(intent.tool.definition, intent.proposal.values)
     if not record_outcome(call, outcome, masks):
         # This process stalled past its lease. Only a success overrules what was decided since.
         call.refresh_from_db()
         if succeeded and call.status != CallStatus.SUCCEEDED:
             record_outcome(call, outcome, masks)
     if call.origin != Origin.TEST:
-        circuits.report(departure.tool, call.environment, unhealthy=outcome.unhealthy)
+        circuits.report(intent.tool, call.environment, unhealthy=outcome.unhealthy)
     if succeeded and departure.screen.identity:
         events.customer_identified.emit((call, departure.screen.identity))

@@ -63,6 +63,10 @@ def reopen(actor: Actor, card_id: str | UUID) -> Approval:
     deciding.check_may_decide(actor, expired.call)
     if expired.status != ApprovalStatus.EXPIRED:
         raise Conflict("not_expired", "Only a card that has expired can be reopened.")
+    if expired.call.parent_id:
+        raise Conflict(
+            "made_by_code", "The code that asked for this has ended. Run its tool again."
+        )
     if Call.objects.filter(tool_id=expired.call.tool_id, follows=expired.call_id).exists():
         raise Conflict("already_reopened", "This card has already been reopened.")
     return _new_card(expired.call, expired)
@@ -85,7 +89,7 @@ def _new_card(earlier: Call, old: Approval | None) -> Approval:
     intent = intend(workspace, caller, tool, earlier.unmasked("arguments"))
     intent = intent.with_record(old.frozen["record"] if old else None)
     call = intent.call
-    call.follows = earlier.pk
+    call.follows, call.parent_id = earlier.pk, earlier.parent_id
     quota = quotas.lock(workspace)
     twin = twins.find(call, intent.proposal)
     if twin and twin.status in OPEN:
@@ -95,5 +99,5 @@ def _new_card(earlier: Call, old: Approval | None) -> Approval:
     if verdict.denied:
         raise Refusal("rule_denied", f"The rules no longer allow this. {verdict.why}")
     card = cards.open_card(intent, verdict, twin=twin)
-    events.card_added.emit(card)
+    events.call_waiting.emit(call)
     return card

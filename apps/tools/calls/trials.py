@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from apps.activity.models import Call, Origin
-from apps.tools.calls.intents import new_call, set_arguments
+from apps.tools.calls.intents import Intent, new_call, set_arguments
 from apps.tools.calls.proposals import Proposal, identity_of, shown_request
 from apps.tools.calls.reports import report
 from apps.tools.calls.sending import Departure, deliver, depart
@@ -21,9 +21,9 @@ from apps.workspaces.runtime import rows
 from apps.workspaces.runtime.database import unit
 from konektor.services.errors import Refusal
 from konektor.services.executor.checks import check_buildable
+from konektor.services.executor.code.tools import prepare
 from konektor.services.executor.parsing import parse_definition
 from konektor.services.executor.secrets import split_secrets
-from konektor.services.executor.tool import PreparedTool
 from konektor.services.executor.values import CallIdentity, Outcome
 from konektor.services.policy.customers import Customer, bound_values
 from konektor.services.policy.screens import Screen
@@ -41,7 +41,7 @@ def preview(actor: Actor, data: Mapping[str, Any], arguments: Any) -> dict[str, 
     actor.require(Scope.CONFIGURE)
     definition, _ = split_secrets(parse_definition(data))
     check_buildable(definition)
-    tool = PreparedTool(definition)
+    tool = prepare(definition)
     values = tool.check_arguments(arguments, with_sources=True)
     request = tool.freeze(values, CallIdentity(str(new_id()), actor.workspace.slug))
     return tool.show(request, auth_without_secrets(actor.workspace, definition))
@@ -62,9 +62,16 @@ async def run_test(
     With a sample `customer`, its values are bound and the ownership rule applies.
     """
     actor.require(Scope.CONFIGURE)
-    caller = Caller(Origin.TEST, None, actor.name, environment=environment)
+    caller = Caller(
+        Origin.TEST,
+        None,
+        actor.name,
+        environment=environment,
+        customer=customer or {},
+        reads_only=True,
+    )
 
-    def begin() -> Departure:
+    def begin() -> tuple[Departure, dict[str, Any]]:
         tool = _unsaved(actor, data, stored).in_environment(environment)
         call = new_call(actor.workspace, caller, tool.row.name, tool)
         bound = bound_values(tool.definition, customer) if customer else {}
@@ -74,16 +81,15 @@ async def run_test(
         if call.is_write:
             _take_as_approved(actor, call, stored or tool.row, confirm)
         screen = Screen(tool.definition, values, customer or None)
-        departure = depart(
-            actor.workspace, tool, call, Proposal(values, values, {}, request), screen
-        )
+        proposal = Proposal(values, values, {}, request)
+        departure = depart(Intent(actor.workspace, caller, tool, call, proposal), screen)
         rows.insert(call)
-        return departure
+        return departure, shown_request(actor.workspace, tool, proposal)
 
-    departure = await unit(begin)
-    shown = await unit(shown_request, actor.workspace, departure.tool, departure.proposal)
+    departure, shown = await unit(begin)
     outcome = await deliver(departure)
-    return Trial(shown, outcome, report(departure.call))
+    assert outcome, "Code that is being tested only reads, so it never pauses."
+    return Trial(shown, outcome, report(departure.intent.call))
 
 
 def _unsaved(actor: Actor, data: Mapping[str, Any], stored: Tool | None) -> LiveTool:
@@ -94,7 +100,7 @@ def _unsaved(actor: Actor, data: Mapping[str, Any], stored: Tool | None) -> Live
     tool_id = stored.pk if stored and same else None
     row = Tool(workspace=actor.workspace, name=definition.name, secrets=checked.secrets)
     row.pk = tool_id
-    return LiveTool(row, PreparedTool(definition))
+    return LiveTool(row, prepare(definition))
 
 
 def _take_as_approved(actor: Actor, call: Call, tool: Tool, confirm: bool) -> None:

@@ -1,11 +1,11 @@
 """What happens to calls with nobody asking: expiry, voiding, and recovery after a crash."""
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from apps.activity.models import ON_A_CARD, Call, CallStatus
 from apps.tools import events
-from apps.tools.calls import cards
+from apps.tools.calls import cards, code_runs
 from apps.tools.calls.approved import send_approved
 from apps.tools.calls.sending import interrupted, record_outcome
 from apps.tools.catalogue import catalogue_of
@@ -28,9 +28,8 @@ def _start_quota(workspace: Workspace) -> None:
 def _review_cards_of(tool: Tool) -> None:
     tools = catalogue_of(current_workspace(tool.workspace_id)).by_id
     looking_up = [key for key, other in tools.items() if other.definition.lookup]
-    _review(
-        tool.workspace, _unsent(tool.workspace).filter(call__tool_id__in=[tool.pk, *looking_up])
-    )
+    affected = Q(call__tool_id__in=[tool.pk, *looking_up]) | Q(call__parent_id__isnull=False)
+    _review(tool.workspace, _unsent(tool.workspace).filter(affected))
 
 
 @outbox.rights_changed.subscribe
@@ -63,6 +62,8 @@ def expire_cards() -> int:
 def recover_calls() -> int:
     lapsed = rows.select(Call, lease_until__lt=timezone.now(), limit=SWEEP_BATCH, lock=True)
     for call in lapsed:
+        if code_runs.queue_again(call):
+            continue
         if call.status == CallStatus.APPROVED:
             rows.update(call, lease_until=lease_end())
             enqueue(send_approved, str(call.approval_id))

@@ -1,4 +1,5 @@
 from apps.tools.models.approvals import Approval, ApprovalStatus
+from apps.tools.models.code_runs import CodeRun
 from apps.tools.models.profiles import AuthProfile, CertificateProfile, StoredToken
 from apps.tools.models.tools import Circuit, Quota, Tool
 
@@ -8,6 +9,7 @@ __all__ = [
     "AuthProfile",
     "CertificateProfile",
     "Circuit",
+    "CodeRun",
     "Quota",
     "StoredToken",
     "Tool",

@@ -1,0 +1,221 @@
+"""Runs a tool's Python in pydantic-monty, from its start to its first unanswered host call.
+
+Nothing of a run is kept in the sandbox. To go on, the code is run again with the answers so
+far, the same clock and the same randomness, so it arrives at the same place. A slow API or a
+waiting card therefore holds no worker, and a restart or an upgrade loses nothing.
+"""
+
+import ast
+import asyncio
+import hashlib
+import hmac
+import random
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+from konektor.services import jsontext
+from konektor.services.errors import Refusal
+from konektor.services.executor.code.checks import check_imports, entry_function
+from konektor.services.executor.cutting import shorten
+from konektor.services.executor.definition import ToolDefinition
+
+if TYPE_CHECKING:
+    from pydantic_monty import AsyncFunctionSnapshot, AsyncMonty, MontyError
+
+CPU_SECONDS = 2
+MEMORY_BYTES = 64 * 1024 * 1024
+PRINTED_BYTES = 64 * 1024
+HOST_CALLS = 20
+WORKERS = 4
+QUEUE_SECONDS = 20
+
+HOST_FUNCTIONS = ("call_tool", "http")
+_SCRIPT = "tool.py"
+_OVER_A_CAP: dict[type, tuple[str, str]] = {
+    TimeoutError: ("code_timeout", f"The code ran for more than {CPU_SECONDS} seconds."),
+    MemoryError: (
+        "code_memory",
+        f"The code used more than {MEMORY_BYTES >> 20} MB, or printed too much.",
+    ),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class HostCall:
+    function: str
+    args: list[Any]
+    kwargs: dict[str, Any]
+
+    @property
+    def digest(self) -> str:
+        asked = jsontext.dump_bytes([self.function, self.args, self.kwargs])
+        return hashlib.sha256(asked).hexdigest()
+
+
+@dataclass(frozen=True, slots=True)
+class HostAnswer:
+    digest: str  # Of the call that it answers.
+    at: float  # The code's clock moves on to this.
+    value: Any = None
+    error: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Returned:
+    value: Any
+    printed: str
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    arguments: Mapping[str, Any]
+    seed: str
+    at: float
+
+
+@dataclass
+class Sandbox:
+    """Belongs to one event loop. Its worker processes start on first use."""
+
+    _pool: "AsyncMonty | None" = None
+    _starting: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _stack: AsyncExitStack = field(default_factory=AsyncExitStack)
+
+    async def run(
+        self, definition: ToolDefinition, start: Start, answers: Sequence[HostAnswer]
+    ) -> Returned | HostCall:
+        """Raises Refusal, with the line, if the code fails."""
+        import pydantic_monty as monty
+
+        check_imports(definition.code)
+        printed = monty.CollectString(max_bytes=PRINTED_BYTES)
+        host = _Host(start, list(answers))
+        checkout = (await self._started()).checkout(
+            script_name=_SCRIPT,
+            limits={"max_feed_duration_secs": CPU_SECONDS, "max_memory": MEMORY_BYTES},
+            os_policy={
+                "datetime": "call_host",
+                "sleep": "zero",
+                "random_start": {"seed": start.seed},
+            },
+        )
+        try:
+            async with checkout as session:
+                state = await session.feed_start(
+                    _with_entry_call(definition),
+                    inputs={"__arguments__": dict(start.arguments)},
+                    print_callback=printed,
+                )
+                while not isinstance(state, monty.MontyComplete):
+                    if not isinstance(state, monty.AsyncFunctionSnapshot):
+                        state = await state.resume_auto()
+                    elif isinstance(answer := host.answer(state), HostCall):
+                        return answer
+                    else:
+                        state = await (state.resume(answer) if answer else state.resume_auto())
+                return Returned(_as_json(state.output, "its result"), printed.output)
+        except monty.MontyError as error:
+            raise _explained(error, definition.code) from None
+        except TimeoutError:
+            raise Refusal("code_busy", "Too much code is running at once. Try again.") from None
+
+    async def close(self) -> None:
+        self._pool = None
+        await self._stack.aclose()
+
+    async def _started(self) -> "AsyncMonty":
+        from pydantic_monty import AsyncMonty
+
+        async with self._starting:
+            if self._pool is None:
+                pool = AsyncMonty(
+                    max_processes=WORKERS,
+                    checkout_timeout=QUEUE_SECONDS,
+                    execution_clock="cpu",
+                    request_timeout=QUEUE_SECONDS,
+                )
+                self._pool = await self._stack.enter_async_context(pool)
+            return self._pool
+
+
+class _Host:
+    """Everything that the code can reach. The rest, files and the environment too, is refused."""
+
+    def __init__(self, start: Start, answers: list[HostAnswer]) -> None:
+        self._now, self._answers, self._asked = start.at, answers, 0
+        ids = random.Random(f"uuid {start.seed}")
+        self._helpers: dict[str, Callable[..., Any]] = {
+            "url_quote": lambda text: quote(text, safe=""),
+            "hmac_sha256": lambda key, text: hmac.new(
+                key.encode(), text.encode(), "sha256"
+            ).hexdigest(),
+            "uuid4": lambda: str(uuid.UUID(int=ids.getrandbits(128), version=4)),
+            "time.time": lambda *_: self._now,
+            "date.today": lambda: datetime.fromtimestamp(self._now, UTC).date(),
+            "datetime.now": self._datetime_now,
+        }
+
+    def answer(self, call: "AsyncFunctionSnapshot") -> Any:
+        """What to resume with; None to refuse it; or a HostCall that has no answer yet."""
+        name = call.function_name
+        if name in HOST_FUNCTIONS:
+            return self._replayed(
+                HostCall(name, *_as_json([call.args, call.kwargs], f"a value for {name}()"))
+            )
+        if name not in self._helpers:
+            return None
+        try:
+            return {"return_value": self._helpers[name](*call.args, **call.kwargs)}
+        except (TypeError, AttributeError, ValueError):
+            return {"exception": TypeError(f"{name}() cannot take these arguments")}
+
+    def _replayed(self, asked: HostCall) -> Any:
+        if self._asked == HOST_CALLS:
+            raise Refusal("code_calls", f"The code made more than {HOST_CALLS} calls.")
+        if self._asked == len(self._answers):
+            return asked
+        stored = self._answers[self._asked]
+        if stored.digest != asked.digest:
+            raise Refusal(
+                "code_diverged",
+                "On resuming, the code asked for something else, so it was stopped.",
+            )
+        self._asked, self._now = self._asked + 1, stored.at
+        return (
+            {"exception": RuntimeError(stored.error)}
+            if stored.error
+            else {"return_value": stored.value}
+        )
+
+    def _datetime_now(self, tz: Any = None) -> datetime:
+        now = datetime.fromtimestamp(self._now, tz or UTC)
+        return now if tz else now.replace(tzinfo=None)
+
+
+def _with_entry_call(definition: ToolDefinition) -> str:
+    entry = entry_function(definition)
+    awaited = "await " if isinstance(entry, ast.AsyncFunctionDef) else ""
+    return f"{definition.code}\n\n{awaited}{entry.name}(**__arguments__)"
+
+
+def _as_json(value: Any, what: str) -> Any:
+    try:
+        return jsontext.loads(jsontext.dump_bytes(value))
+    except (ValueError, TypeError, RecursionError):
+        raise Refusal("code_error", f"The code failed: {what} cannot be written as JSON.") from None
+
+
+def _explained(error: "MontyError", source: str) -> Refusal:
+    from pydantic_monty import MontyRuntimeError, MontySyntaxError
+
+    if not isinstance(error, MontyRuntimeError | MontySyntaxError):
+        return Refusal("code_error", "The code was stopped: it overran its time or its memory.")
+    lines = [frame.line for frame in error.traceback() if frame.line <= source.count("\n") + 1]
+    said = shorten(error.display("type-msg").replace("\0", ""), 1_000)
+    code, detail = _OVER_A_CAP.get(type(error.exception()), ("code_error", said))
+    return Refusal(code, f"Line {lines[-1]}: {detail}" if lines else detail)
