@@ -94,7 +94,7 @@ class Draft:
 
     def fill(self, choices: Mapping[str, Choice]) -> dict[str, Any]:
         filling = _Filling(self.slots, choices)
-        tool = copy.deepcopy(self.settings) | {
+        tool: dict[str, Any] = copy.deepcopy(self.settings) | {
             "enabled": False,
             "url": filling.fill(Text(self.url, urls.encode)),
             "parameters": filling.parameters,

@@ -27,7 +27,8 @@ def sample(schema):
     match schema.get("type"):
         case "object":
             fields = schema.get("properties", {})
-            return {name: sample(fields.get(name, {})) for name in schema.get("required", ())}
+            names = schema.get("required") or list(fields)[:1]
+            return {name: sample(fields.get(name, {})) for name in names}
         case "array":
             return [sample(schema.get("items", {}))] * max(schema.get("minItems", 1), 1)
         case "integer" | "number":

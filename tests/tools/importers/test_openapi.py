@@ -91,7 +91,7 @@ def alias_bomb():
         pytest.param('{"openapi": "3.0.0",\n"paths": }', "line 2", id="json"),
         pytest.param(alias_bomb(), "aliases repeat", id="bomb"),
         pytest.param("a: &a [*a]", "line 1", id="alias cycle"),
-        pytest.param("a: " + "[" * 5_000, "64 levels", id="deep"),
+        pytest.param("a: " + "[" * 99 + "]" * 99, "64 levels", id="deep"),
         pytest.param("<html></html>", "not an OpenAPI", id="page"),
         pytest.param(" " * (20 * 2**20 + 1), "20 MB", id="large"),
     ],

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from apps.tools.importers.curl.windows import is_for_cmd, split_for_cmd
 from konektor.services.errors import Refusal
 
+MOST_CHARACTERS = 1_000_000  # Of one command. A larger tool could not be saved.
+
 _PROMPT = r"(?:[^\n'\"]{0,120}?[$#%>❯➜])?"
 _START = re.compile(
     rf"(?:^{_PROMPT}|(?<=[;&|]))[^\S\n]{{0,40}}+(?:sudo |\w++=\S{{0,200}}+ ){{0,9}}(?P<tick>`?)"
@@ -85,7 +87,7 @@ def split_commands(text: str, most: int) -> list[Command]:
 class _Reader:
     def __init__(self, text: str, position: int) -> None:
         self.text = text
-        self.position = position
+        self.start = self.position = position
         self.command = Command()
 
     def read(self) -> Command:
@@ -110,6 +112,8 @@ class _Reader:
         while piece := _PIECE.match(self.text, self.position):
             pieces.append(self._text_of(piece))
             self.position = piece.end()
+            if self.position - self.start > MOST_CHARACTERS:
+                raise self._refusal("is over 1 MB long. Paste one with a smaller example")
         return "".join(pieces)
 
     def _text_of(self, piece: re.Match[str]) -> str:
@@ -142,7 +146,7 @@ class _Reader:
             raise self._refusal("holds binary data, which a tool cannot send. Remove it") from error
 
     def _read_heredoc(self, mark: str, *, is_literal: bool) -> None:
-        body = self._take(re.compile(rf"[^\n]*+\n(.*?)^\s*?{mark}$", re.DOTALL | re.MULTILINE))
+        body = self._take(re.compile(rf"[^\n]*+\n(.*?)^[^\S\n]*+{mark}$", re.DOTALL | re.MULTILINE))
         if not body:
             raise self._refusal(f"starts a text that should end with a line `{mark}`. Add it")
         if not is_literal:

@@ -7,7 +7,7 @@ from konektor.services.errors import Refusal
 _EXPORTED = r'\^"|\^%\^|\^&|"[{\[]+""\w'
 # Quoted text is passed over, so that a caret in a bash string is not taken for a sign of cmd.
 _SIGNS = re.compile(
-    rf"""(?P<cmd>{_EXPORTED}|\^[^\S\n]*+\n|"[^"\n]*?(?:\^\\\^"|\^%\^|=[^"\n]*?\^&\w+=))"""
+    rf"""(?P<cmd>{_EXPORTED}|\^[^\S\n]*+\n|"[^"\n]*?(?:\^\\\^"|\^%\^|\^&\w+=))"""
     r"""|\$'(?:[^'\\]++|\\.)*+'|'[^']*+'|"(?:[^"\\]++|\\.)*+"|\\.|(?P<end>\n)""",
     re.DOTALL,
 )

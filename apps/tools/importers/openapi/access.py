@@ -6,6 +6,7 @@ from urllib.parse import urljoin
 
 from apps.tools.importers.drafts import PLACEHOLDER_SERVER, Draft, Pair
 from apps.tools.importers.openapi.schemas import Schemas, mapping, sequence, words
+from konektor.services.errors import Refusal
 
 _FLOWS = {
     "clientCredentials": "oauth2",
@@ -30,13 +31,20 @@ def choose_server(draft: Draft, levels: list[dict[str, Any]], source_url: str) -
         draft.notes.append(
             f"The file gives no address for the API. Put yours in place of {PLACEHOLDER_SERVER}."
         )
-        return urljoin(PLACEHOLDER_SERVER, path).rstrip("/")
-    url = urljoin(source_url, url or "/").rstrip("/")
+        return _resolved(PLACEHOLDER_SERVER, path).rstrip("/")
+    url = _resolved(source_url, url or "/").rstrip("/")
     if server.get("variables"):
         draft.notes.append(f"The address {url} uses the file's defaults. Check that it is yours.")
     if others := [words(each.get("url")) for each in listed if each is not server]:
         draft.notes.append(f"The file also lists these servers: {', '.join(others[:5])}.")
     return url
+
+
+def _resolved(base: str, url: str) -> str:
+    try:
+        return urljoin(base, url)
+    except ValueError as error:
+        raise Refusal("import_unusable", f"Its address {url[:120]} is not a valid URL.") from error
 
 
 def _swagger_servers(levels: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -63,7 +71,7 @@ def add_security(draft: Draft, schemas: Schemas, levels: list[dict[str, Any]], s
         or document.get("securityDefinitions")
     )
     # Many files declare a scheme and never say that it applies.
-    everywhere = [{name: []} for name in declared]
+    everywhere: list[Any] = [{name: []} for name in declared]
     ways = next((level["security"] for level in levels if "security" in level), everywhere)
     choices = [
         [_auth(schemas.follow(declared.get(name)), scopes, server) for name, scopes in way.items()]
@@ -117,6 +125,6 @@ def _auth(scheme: dict[str, Any], scopes: Any, server: str) -> dict[str, Any]:
         if auth_kind == "oauth2_code":
             urls["authorize_url"] = words(flow.get("authorizationUrl"))
         if all(url and "{" not in url for url in urls.values()):
-            absolute = {key: urljoin(f"{server}/", url) for key, url in urls.items()}
+            absolute = {key: _resolved(f"{server}/", url) for key, url in urls.items()}
             return {"kind": auth_kind, **absolute, "scopes": [str(s) for s in sequence(scopes)]}
     return {"kind": "bearer"}  # The token comes from a flow that staff run elsewhere.

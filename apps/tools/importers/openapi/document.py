@@ -23,6 +23,8 @@ _NO_KEY = object()
 
 
 def load_document(text: str) -> Any:
+    if fenced := re.fullmatch(r"(\s*+)```\w*(.*)```\s*+", text, re.DOTALL):  # Copied from a page.
+        text = fenced[1] + fenced[2]
     return _load_json(text) if re.match(r'\s*(\{\s*"|\[)', text) else _load_yaml(text)
 
 
