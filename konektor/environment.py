@@ -1,9 +1,11 @@
 """Reads the operator's settings, and refuses the ones that would be silently wrong."""
 
+import hashlib
 import os
 import re
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import fields
 from email.utils import parseaddr
 from pathlib import Path
@@ -18,6 +20,9 @@ from konektor.services.limits import Limits
 
 env = environ.Env()
 
+_PUBLIC_URL = re.compile(
+    r"(?P<origin>(?P<scheme>https?)://([a-z0-9._-]+|\[[0-9a-f:]+\])(:[0-9]{1,5})?)/*"
+)
 _MAIL_PORTS = {"smtp": 25, "smtp+tls": 587, "smtp+ssl": 465}
 
 
@@ -32,10 +37,22 @@ def home() -> Path:
 
 def public_url() -> SplitResult:
     text = env.str("KONEKTOR_URL", "").strip() or "http://127.0.0.1:8000"
-    url = urlsplit(text.lower().rstrip("/"))
-    if url.scheme not in ("http", "https") or not url.hostname or url.path:
+    found = _PUBLIC_URL.fullmatch(text.lower())
+    if found is None:
         raise ImproperlyConfigured("KONEKTOR_URL must look like https://support.example.com")
-    return url
+    # A browser leaves the usual port out of the origin that we compare this with.
+    usual = ":443" if found["scheme"] == "https" else ":80"
+    return urlsplit(found["origin"].removesuffix(usual))
+
+
+def database(folder: Path) -> dict[str, Any]:
+    text = env.str("DATABASE_URL", "").strip()
+    if not text:
+        return {"ENGINE": "django.db.backends.sqlite3", "NAME": folder / "konektor.sqlite3"}
+    with suppress(ValueError):
+        if text.partition("://")[0] in env.DB_SCHEMES:
+            return dict(env.db_url_config(text))
+    raise ImproperlyConfigured("DATABASE_URL must look like postgres://user:password@host/name")
 
 
 def kept(path: Path, generate: Callable[[], str]) -> str:
@@ -122,7 +139,8 @@ def openid_provider() -> dict[str, Any] | None:
     if not re.match(r"https://|http://(localhost|127\.0\.0\.1)(:\d+)?(/|$)", issuer):
         raise ImproperlyConfigured("KONEKTOR_OIDC_ISSUER must look like https://id.example.com")
     return {
-        "provider_id": "sso",
+        # Two issuers may give the same id to different people.
+        "provider_id": hashlib.sha256(issuer.rstrip("/").encode()).hexdigest()[:16],
         "name": env.str("KONEKTOR_OIDC_NAME", "").strip() or "single sign-on",
         "client_id": client_id,
         "secret": secret,

@@ -4,7 +4,7 @@ from typing import Any, NoReturn
 
 import requests
 from allauth.core.exceptions import ImmediateHttpResponse
-from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
+from allauth.socialaccount.adapter import DefaultSocialAccountAdapter, get_adapter
 from allauth.socialaccount.providers.oauth2.views import OAuth2CallbackView, OAuth2LoginView
 from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOAuth2Adapter
 from django.conf import settings
@@ -21,6 +21,9 @@ from apps.workspaces.runtime.process import log
 
 
 class Provider(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
+    def __init__(self, request: HttpRequest) -> None:
+        super().__init__(request, get_adapter().get_app(request, "openid_connect").provider_id)
+
     def get_callback_url(self, request: HttpRequest, app: object) -> str:
         return settings.KONEKTOR_URL + reverse("sso_callback")
 
@@ -61,7 +64,7 @@ def finish(request: HttpRequest) -> HttpResponse:
 
 def _through(view: Any, request: HttpRequest) -> HttpResponse:
     try:
-        response: HttpResponse = view.adapter_view(Provider(request, "sso"))(request)
+        response: HttpResponse = view.adapter_view(Provider(request))(request)
     except (requests.RequestException, KeyError) as error:
         log.warning("The OpenID provider at KONEKTOR_OIDC_ISSUER failed: %r", error)
         messages.error(request, "Your provider did not answer properly. Try again later.")

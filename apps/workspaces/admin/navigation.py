@@ -6,6 +6,7 @@ from typing import Any, Literal
 from django.http import HttpRequest
 from django.urls import reverse
 
+from apps.workspaces.models import Scope
 from apps.workspaces.signed_in import actor_of
 
 Group = Literal["Work", "Agent", "Workspace"]
@@ -22,7 +23,7 @@ class Link:
     scope: str
 
 
-links: list[Link] = []
+links = [Link("Work", 0, "Home", "home", "admin:index", Scope.READ)]
 
 
 def sidebar(request: HttpRequest) -> list[dict[str, Any]]:

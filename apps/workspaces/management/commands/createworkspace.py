@@ -28,9 +28,15 @@ class Command(BaseCommand):
     def handle(self, *, slug: str, owner: str, name: str, **_: Any) -> None:
         migrate()
         user = User.objects.filter(email=owner.strip().lower()).first()
+        password = "" if user and user.email_confirmed else _ask_password()
+        if user and not user.email_confirmed and not user.check_password(password):
+            raise CommandError(
+                f"{user.email} has an account that was made from an invitation link, perhaps by "
+                "someone else. Give its password, or take it over first with "
+                "`konektor changepassword` and `konektor resettwofactor`."
+            )
         if user:
             self.stderr.write(f"{user.email} already has an account, and keeps its password.")
-        password = "" if user else _ask_password()
         try:
             with transaction.atomic():
                 member = create_workspace(slug, user or create_user(owner, password), name)

@@ -2,7 +2,9 @@ from argparse import ArgumentParser
 from typing import Any
 
 from django.core.management import BaseCommand
+from django.db import connection
 
+from apps.workspaces.rotation import check_keys
 from apps.workspaces.runtime.server import make_server, migrate
 
 
@@ -16,4 +18,6 @@ class Command(BaseCommand):
 
     def handle(self, *, host: str, port: int, **_: Any) -> None:
         migrate()
+        check_keys()
+        connection.close()
         make_server(host, port).run()
