@@ -32,7 +32,7 @@ def main(folder):
 
 
 def report_curl(cases):
-    passed, started = 0, time.perf_counter()
+    passed, started = 0, time.process_time()
     for case in cases:
         try:
             problems = list(differences(case))
@@ -41,8 +41,8 @@ def report_curl(cases):
         passed += not problems
         for problem in problems:
             print(f"  {case['id']}: {problem}")
-    each = (time.perf_counter() - started) / len(cases) * 1000
-    print(f"curl: {passed} of {len(cases)} preview as sent, {each:.1f} ms each\n")
+    each = (time.process_time() - started) / len(cases) * 1000
+    print(f"curl: {passed} of {len(cases)} preview as sent, {each:.1f} ms CPU each\n")
 
 
 def differences(case):
@@ -114,14 +114,14 @@ def bodies(shown, case):
 
 def report_document(kind, path):
     text = path.read_text(encoding="utf-8")
-    started = time.perf_counter()
+    started = time.process_time()
     try:
         imported = read_import(kind, text, Limits())
     except Refusal as refusal:
         print(f"  {path.name}: refused: {refusal.detail}")
         return 0, 1
     tools = {candidate.operation: candidate.tool for candidate in imported.candidates}
-    seconds = time.perf_counter() - started
+    seconds = time.process_time() - started
     problems = [(skipped.operation, skipped.reason) for skipped in imported.skipped]
     for operation, tool in tools.items():
         try:
@@ -130,7 +130,7 @@ def report_document(kind, path):
             problems.append((operation, f"cannot be built: {refusal.detail}"))
     total = len(tools) + len(imported.skipped)
     built = total - len(problems)
-    print(f"  {path.name}: {built} of {total}, {len(text) / 1e6:.2f} MB in {seconds:.2f} s")
+    print(f"  {path.name}: {built} of {total}, {len(text) / 1e6:.2f} MB in {seconds:.2f} s CPU")
     for operation, reason in problems:
         print(f"      {operation}: {reason}")
     return built, total

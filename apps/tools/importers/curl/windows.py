@@ -15,7 +15,8 @@ _COMMAND = re.compile(r"(?:\^[^\S\n]*+\n\n?|\^.|(?!\s&&?\s+curl\b)[^\n])*+")
 _CARET = r"\^(?:[^\S\n]*+\n(\n?)|(.))"
 _ANY_CARET = re.compile(_CARET)
 _CARET_OUTSIDE_QUOTES = re.compile(rf'{_CARET}|"(?:[^"\\\n]++|\\.)*+"')
-_PIECE = re.compile(r"""(\\++)("?)|("")|(")|(\s++)|(?<!\S)'([^']*+)'(?!\S)|([^\\"\s]++)""")
+_PIECE = re.compile(r"""(\\++)("?)|("")|(")|(\s++)|([^\\"\s]++)""")
+_SINGLE_QUOTED = re.compile(r"(?<!\S)'([^']*+)'(?!\S)")  # Postman's, with carets between lines.
 
 
 def is_for_cmd(text: str, position: int) -> bool:
@@ -46,9 +47,14 @@ def _without_caret(match: re.Match[str]) -> str:
 def _split(line: str, *, is_exported: bool) -> list[str] | None:
     words: list[list[str]] = [[]]
     is_quoted = False
-    for piece in _PIECE.finditer(line):
-        slashes, then_quote, pair, quote, space, single, plain = piece.groups()
-        if space and not is_quoted:
+    position = 0
+    while piece := _PIECE.match(line, position):
+        slashes, then_quote, pair, quote, space, plain = piece.groups()
+        single = None if is_quoted else _SINGLE_QUOTED.match(line, position)
+        position = (single or piece).end()
+        if single:
+            words[-1].append(single[1])
+        elif space and not is_quoted:
             words.append([])
         elif plain in ("|", ">", "&", "&&") and not is_quoted and not words[-1]:
             break
@@ -60,5 +66,5 @@ def _split(line: str, *, is_exported: bool) -> list[str] | None:
             words[-1].append('"' if pair and is_quoted else "")
             is_quoted ^= bool(quote)
         else:
-            words[-1].append(piece[0] if single is None or is_quoted else single)
+            words[-1].append(piece[0])
     return None if is_quoted else ["".join(word) for word in words if word]
