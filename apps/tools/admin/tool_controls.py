@@ -14,7 +14,10 @@ from apps.tools.models import AuthProfile, CertificateProfile
 from apps.workspaces.models import Workspace
 
 NEW_ROW = "NEW"  # The browser puts a number in its place.
-_PROFILES = {"auth.profile": AuthProfile, "mtls_profile": CertificateProfile}
+_PROFILES: dict[str, type[AuthProfile | CertificateProfile]] = {
+    "auth.profile": AuthProfile,
+    "mtls_profile": CertificateProfile,
+}
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,10 @@ class Control:
     is_set: bool  # It differs from the default, so a fold around it starts open.
     options: Mapping[str, str]
     hint: str  # Of the stored secret that a blank keeps.
+
+    @property
+    def placeholder(self) -> str:
+        return self.hint or (self.field.example and f"e.g. {self.field.example}")
 
     def __str__(self) -> str:
         return render_to_string("tools/form/control.html", {"control": self, "field": self.field})

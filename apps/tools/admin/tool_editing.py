@@ -7,10 +7,10 @@ from django.http import HttpRequest
 from apps.tools.admin.tool_form import Submission, damaged, put
 from apps.tools.admin.tool_prefill import find_draft
 from apps.tools.models import Tool
+from apps.tools.saving import check_tool
 from apps.workspaces.access import Actor
 from konektor.services import jsontext
-from konektor.services.executor.parsing import parse_definition
-from konektor.services.executor.secrets import secret_slots, split_secrets
+from konektor.services.executor.secrets import secret_slots
 
 
 class Editing:
@@ -30,12 +30,11 @@ class Editing:
     def definition(self) -> dict[str, Any]:
         """As typed, with a draft's secrets in the fields that were left blank."""
         data = self.form.whole()
-        if self.tool or not (draft := find_draft(self.request)):
+        draft = None if self.tool else find_draft(self.request)
+        if not (draft and draft.secrets):
             return data
-        parsed = parse_definition(data)
-        slots, data = secret_slots(parsed), parsed.as_json()
-        typed = {slots[slot] for slot in split_secrets(parsed)[1]}
-        for path, secret in draft.secrets_for(parsed).items():
-            if path not in typed:
-                put(data, path, secret)
+        checked = check_tool(self.actor.workspace, data, draft)
+        data = checked.definition.as_json()
+        for slot, path in secret_slots(checked.definition).items():
+            put(data, path, checked.secrets[slot])
         return data

@@ -24,12 +24,15 @@ from konektor.services.executor.templates import as_text
 _PAGE_SIZE = 25
 _VALUE_CHARACTERS = 300
 _NOTES = ("revision", "new_secrets")  # What an entry holds beside the definition.
-_LABELS = (
-    {field.stored_at: field.label for field in FIELDS}
-    | {rows.name: rows.noun.capitalize() for rows in ROWS}
-    | {f"{rows.name}.{field.stored_at}": field.label for rows in ROWS for field in rows.fields}
-    | {"enabled": "On", "reads_only": "Only reads", "auth.name": "Name of the header or key"}
-)
+_FIELDS = {field.stored_at: field for field in FIELDS} | {
+    f"{rows.name}.{field.stored_at}": field for rows in ROWS for field in rows.fields
+}
+_LABELS = {path: field.label for path, field in _FIELDS.items()} | {
+    "enabled": "On",
+    "reads_only": "Only reads",
+    "auth.name": "Name of the header or key",
+}
+_NOUNS = {rows.name: rows.noun.capitalize() for rows in ROWS}
 
 
 def history(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
@@ -89,22 +92,23 @@ def _changes(entry: AuditEntry) -> Iterator[tuple[str, str, str]]:
 
 
 def _by_label(definition: dict[str, Any]) -> dict[str, str]:
-    texts = {}
+    texts: dict[str, str] = {}
     for key, value in definition.items():
-        if any(rows.name == key for rows in ROWS):
-            for row in value:
-                for name, item in row.items():
-                    label = _LABELS.get(f"{key}.{name}", name)
-                    texts[f"{_LABELS[key]} “{row['name']}”: {label}"] = _in_words(item)
-        elif isinstance(value, dict) and key not in _LABELS:
-            for name, item in value.items():
-                texts[_LABELS.get(f"{key}.{name}", f"{key}.{name}")] = _in_words(item)
+        if key in _NOUNS:
+            for place, row in enumerate(value, 1):
+                title = f"{_NOUNS[key]} “{row.get('name', place)}”: "
+                texts |= dict(_labelled(f"{key}.{name}", row[name], title) for name in row)
+        elif isinstance(value, dict) and key not in _FIELDS:
+            texts |= dict(_labelled(f"{key}.{name}", value[name]) for name in value)
         else:
-            texts[_LABELS.get(key, key)] = _in_words(value)
+            texts |= [_labelled(key, value)]
     return texts
 
 
-def _in_words(value: Any) -> str:
+def _labelled(path: str, value: Any, title: str = "") -> tuple[str, str]:
     if isinstance(value, bool):
-        return "Yes" if value else "No"
-    return ", ".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
+        text = "Yes" if value else "No"
+    else:
+        text = ", ".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
+    options = _FIELDS[path].options if path in _FIELDS and text else {}
+    return title + _LABELS.get(path, path), options.get(text, text)

@@ -27,9 +27,9 @@ _MODES = {
     "draft_only": Mark("Draft only", "info", "It leaves a draft for a teammate to send."),
 }
 _BREAKERS = {
-    "closed": Mark("Breaker closed", "", "Calls go through."),
-    "open": Mark("Breaker open", "bad", "Your system kept failing, so nothing is sent for now."),
-    "half_open": Mark("Breaker half open", "warn", "The next call tries your system again."),
+    "closed": Mark("Breaker: healthy", "", "Calls go through."),
+    "open": Mark("Breaker: resting", "bad", "Your system kept failing, so nothing is sent."),
+    "half_open": Mark("Breaker: trying", "warn", "The next call tries your system again."),
 }
 
 

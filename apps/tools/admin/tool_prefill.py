@@ -1,7 +1,6 @@
 """Opens the add form filled with an unsaved tool. Its secrets wait, encrypted, in the session."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from secrets import token_urlsafe
 from typing import Any
 
@@ -9,30 +8,17 @@ from cryptography.fernet import InvalidToken
 from django.http import HttpRequest, HttpResponseRedirect
 from django.urls import reverse
 
+from apps.tools.models import Tool
 from apps.workspaces.fields import STORED_DEPTH, cipher
 from apps.workspaces.signed_in import actor_of
 from konektor.services import jsontext
 from konektor.services.executor.definition import ToolDefinition
 from konektor.services.executor.parsing import parse_definition
-from konektor.services.executor.secrets import secret_slots, split_secrets
+from konektor.services.executor.secrets import split_secrets
 from konektor.services.net.egress import AddressRefused, origin_of
 
 _SESSION_KEY = "tool_drafts"
 _MOST_DRAFTS = 5  # One for each open tab; the oldest gives way.
-
-
-@dataclass(frozen=True, repr=False)
-class Draft:
-    definition: ToolDefinition  # With its secrets left blank.
-    secrets: dict[str, str]
-
-    def secrets_for(self, edited: ToolDefinition) -> dict[str, str]:
-        """By field path. Like stored secrets, they do not follow the tool to another address."""
-        pairs = zip(_origins(self.definition), _origins(edited), strict=True)
-        if any(before and before != after for before, after in pairs):
-            return {}
-        slots = secret_slots(edited)
-        return {slots[slot]: secret for slot, secret in self.secrets.items() if slot in slots}
 
 
 def open_prefilled(request: HttpRequest, definition: Mapping[str, Any]) -> HttpResponseRedirect:
@@ -44,13 +30,16 @@ def open_prefilled(request: HttpRequest, definition: Mapping[str, Any]) -> HttpR
     return HttpResponseRedirect(f"{reverse('admin:tools_tool_add')}?draft={key}")
 
 
-def find_draft(request: HttpRequest) -> Draft | None:
+def find_draft(request: HttpRequest) -> Tool | None:
+    """The draft that the page's address names, as a tool that is never saved."""
     sealed = dict(request.session.get(_SESSION_KEY, [])).get(_asked_for(request), "")
     try:
         data = jsontext.loads(cipher().decrypt(sealed), max_depth=STORED_DEPTH)
     except InvalidToken:
         return None
-    return Draft(*split_secrets(ToolDefinition.model_validate(data)))
+    definition, secrets = split_secrets(ToolDefinition.model_validate(data))
+    usable = secrets if _has_addresses(definition) else {}
+    return Tool(stored_definition=definition.as_json(), secrets=usable)
 
 
 def forget_draft(request: HttpRequest) -> None:
@@ -66,13 +55,11 @@ def _owned(request: HttpRequest, key: str) -> str:
     return f"{actor_of(request).workspace.slug}/{key}"
 
 
-def _origins(definition: ToolDefinition) -> list[str]:
-    return [_origin(definition.url), _origin(definition.auth.token_url)]
-
-
-def _origin(url: str) -> str:
-    """Blank for an import that names no host yet."""
+def _has_addresses(definition: ToolDefinition) -> bool:
+    """A secret is bound to its address, so one that came without any is asked for again."""
     try:
-        return origin_of(url)
+        return all(
+            origin_of(url) for url in (definition.url, definition.auth.token_url or definition.url)
+        )
     except AddressRefused:
-        return ""
+        return False

@@ -20,6 +20,7 @@ from apps.workspaces.models import Scope
 from apps.workspaces.pages import MemberView, for_members, render_page
 from apps.workspaces.runtime.asgi import IMPORT_BYTES, large_bodies
 from konektor.services.errors import Refusal
+from konektor.services.executor.definition import ToolDefinition
 from konektor.services.executor.urls import split_url
 
 links.append(Link("Agent", 10, "Tools", "build", "admin:tools_tool_changelist", Scope.CONFIGURE))
@@ -29,11 +30,23 @@ large_bodies["/admin/tools/tool/"] = IMPORT_BYTES  # The form takes a WSDL.
 def tool_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     tools = Tool.objects.filter(workspace=actor.workspace).prefetch_related("circuits")
     rows = [
-        (tool, marks_of(tool), split_url(tool.definition.url)[0].partition("://")[2])
+        (tool, marks_of(tool), _target(tool.definition))
         for tool in sorted(tools.defer("secrets"), key=lambda tool: tool.name.casefold())
     ]
     context = {"title": "Tools", "rows": rows, "limit": actor.workspace.limits.tools}
     return render_page(request, "tools/list.html", context)
+
+
+def _target(definition: ToolDefinition) -> str:
+    """How and where it asks, such as `GET api.shop.example`."""
+    if definition.kind == "code":
+        return "Python"
+    if definition.mcp:
+        how, url = "MCP", definition.mcp.url
+    else:
+        protocol = "SOAP" if definition.soap else "GraphQL" if definition.graphql else ""
+        how, url = protocol or definition.method, definition.url
+    return f"{how} {split_url(url)[0].partition('://')[2]}"
 
 
 def switch(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
@@ -59,11 +72,15 @@ def reset_breaker(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
 
 def delete(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
     tool = fetch(actor, Tool, id)
-    if request.method != "POST":
-        return render_page(request, "tools/delete.html", {"title": "Delete tool", "tool": tool})
-    delete_tool(actor, tool)
-    messages.success(request, f"Deleted “{tool.name}”.")
-    return redirect("admin:tools_tool_changelist")
+    if request.method == "POST":
+        try:
+            delete_tool(actor, tool)
+        except Refusal as refusal:
+            messages.error(request, refusal.detail)
+        else:
+            messages.success(request, f"Deleted “{tool.name}”.")
+            return redirect("admin:tools_tool_changelist")
+    return render_page(request, "tools/delete.html", {"title": "Delete tool", "tool": tool})
 
 
 _PAGES: list[tuple[str, MemberView, str]] = [
