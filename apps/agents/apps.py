@@ -8,3 +8,5 @@ class AgentsConfig(AppConfig):
 
     def ready(self) -> None:
         import_module("apps.agents.roster")
+        import_module("apps.agents.admin.agents")
+        import_module("apps.agents.admin.agent_configuration")

@@ -26,23 +26,52 @@ class ModelConnection(Configuration):
         return ModelEndpoint(self.base_url, self.api_key, name or self.name)
 
 
+def _sentence(label: str, text: str, *, when: str) -> "models.TextField[str, str]":
+    """Fixed words that a customer can see."""
+    return models.TextField(label, max_length=1_000, default=text, help_text=when)
+
+
 class Agent(Configuration):
+    """A field added here is at once on the settings page, in REST and in the definition."""
+
     slug = models.SlugField()
-    name = models.CharField(max_length=100)
-    instructions = models.TextField(blank=True)
-    model = models.CharField(max_length=200, blank=True)  # Blank means the Replies model.
-    auto_reply = models.BooleanField(default=True)
-    wait_message = models.TextField(
-        default="One moment, please. A teammate needs to confirm this, and then I will reply here."
+    name = models.CharField(max_length=100, help_text="The agent calls itself this.")
+    instructions = models.TextField(
+        max_length=20_000,
+        blank=True,
+        help_text="What you would tell a new colleague: what you sell, your tone, your policies.",
     )
-    handover_message = models.TextField(
+    model = models.CharField(
+        max_length=200, blank=True, help_text="Leave it blank to use the Replies model."
+    )
+    auto_reply = models.BooleanField(
+        "auto-reply",
+        default=True,
+        help_text="When this is off, every message goes straight to your team.",
+    )
+    wait_message = _sentence(
+        "wait message",
+        "One moment, please. A teammate needs to confirm this, and then I will reply here.",
+        when="Sent when a tool waits for a teammate's approval.",
+    )
+    handover_message = _sentence(
         "hand-over message",
-        default="I am passing this to our team. Someone will reply to you here.",
+        "I am passing this to our team. Someone will reply to you here.",
+        when="Sent when the agent passes the conversation to your team.",
     )
     all_tools = models.BooleanField(default=False)
     tools = models.ManyToManyField(Tool, related_name="+", blank=True)
-    environment = models.CharField(max_length=10, choices=Environment, default=Environment.PROD)
-    sector = models.CharField(max_length=50, blank=True)
+    environment = models.CharField(
+        max_length=10,
+        choices=Environment,
+        default=Environment.PROD,
+        help_text="It is offered only the tools that run in this environment.",
+    )
+    sector = models.CharField(
+        max_length=50,
+        blank=True,
+        help_text="Such as billing. A tool that is kept to sectors is offered only in those.",
+    )
     revision = models.PositiveIntegerField(default=1)
 
     class Meta:
@@ -50,3 +79,7 @@ class Agent(Configuration):
 
     def __str__(self) -> str:
         return self.name
+
+
+_NOT_SETTINGS = ("id", "workspace", "created_at", "slug", "all_tools", "revision")
+SETTINGS = {field.name: field for field in Agent._meta.fields if field.name not in _NOT_SETTINGS}

@@ -1,40 +1,51 @@
 """Creating, changing and deleting agents. The admin and REST both come through here."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from django.db import transaction
 from rest_framework import serializers
 
-from apps.agents.models import DEFAULT_AGENT, Agent
+from apps.agents.models import DEFAULT_AGENT, SETTINGS, Agent
+from apps.agents.text.mistakes import did_you_mean
 from apps.tools.models import Tool
 from apps.workspaces import audit, outbox
 from apps.workspaces.access import Actor, fetch
 from apps.workspaces.api.errors import validated
 from apps.workspaces.api.serializers import SectorField
-from apps.workspaces.models import Environment, Scope
+from apps.workspaces.models import Scope
 from konektor.services.errors import Conflict, Missing, Refusal
+from konektor.services.executor.cutting import shorten
 
 
-class AgentSerializer(serializers.Serializer[Agent]):
-    slug = serializers.SlugField(max_length=50)
-    name = serializers.CharField(max_length=100, required=False)
-    instructions = serializers.CharField(max_length=20_000, allow_blank=True, required=False)
-    model = serializers.CharField(
-        max_length=200, allow_blank=True, required=False, help_text="Blank for the Replies model."
-    )
-    auto_reply = serializers.BooleanField(required=False)
-    wait_message = serializers.CharField(max_length=1_000, required=False)
-    handover_message = serializers.CharField(max_length=1_000, required=False)
-    tools = serializers.ListField(child=serializers.CharField(), required=False)
+class AgentSerializer(serializers.ModelSerializer[Agent]):
+    tools = serializers.ListField(child=serializers.CharField(), max_length=1_000, required=False)
     all_tools = serializers.BooleanField(
         required=False, help_text="Every enabled tool, later ones too. Giving `tools` turns it off."
     )
-    environment = serializers.ChoiceField(Environment.values, required=False)
     sector = SectorField(required=False)
     revision = serializers.IntegerField(
         required=False, help_text="If given, a save over a newer revision is refused."
     )
+
+    class Meta:
+        model = Agent
+        fields = ["slug", *SETTINGS, "tools", "all_tools", "revision"]
+        extra_kwargs = {
+            "name": {"required": False},
+            "auto_reply": {"error_messages": {"invalid": "Give true or false."}},
+            "environment": {"error_messages": {"invalid_choice": "Choose dev, staging or prod."}},
+        }
+
+    def to_internal_value(self, data: Any) -> Any:
+        # Browsers send CRLF, which would count double and show as a change in History.
+        return super().to_internal_value(
+            {
+                name: re.sub(r"\r\n?", "\n", value) if isinstance(value, str) else value
+                for name, value in data.items()
+            }
+        )
 
 
 def access_agent(actor: Actor, slug: str) -> Agent:
@@ -49,7 +60,7 @@ def agent_json(agent: Agent) -> dict[str, Any]:
     names = list(tools.order_by("pk").values_list("name", flat=True))
     return {
         name: names if name == "tools" else getattr(agent, name)
-        for name in AgentSerializer().get_fields()
+        for name in AgentSerializer.Meta.fields
     }
 
 
@@ -68,24 +79,37 @@ def save_agent(actor: Actor, data: Mapping[str, Any], agent: Agent | None = None
     _check_slug(agent, values.get("slug", agent.slug))
 
     names = values.pop("tools", None)
-    # A client that edits the list of an all-tools agent means that list, whatever else it echoes.
-    narrowed = (
-        before is not None and before["all_tools"] and set(names or ()) != set(before["tools"])
-    )
-    if names is not None and (narrowed or "all_tools" not in values):
+    if names is not None and ("all_tools" not in values or _narrows(before, names)):
         values["all_tools"] = False
     for name, value in values.items():
         setattr(agent, name, value)
+    if before is None:
+        agent.save()
+    if agent.all_tools:
+        agent.tools.clear()
+    elif names is not None:
+        agent.tools.set(_tools_named(actor, names))
+    if agent_json(agent) == before:
+        return agent
     agent.revision += 1
     agent.save()
-    if names is not None:
-        agent.tools.set(_tools_named(actor, names))
-        actor.workspace.revise()
     audit.record(
         actor, "changed" if before else "created", agent, before=before, after=agent_json(agent)
     )
     outbox.rights_changed.emit(actor.workspace)
     return agent
+
+
+@transaction.atomic
+def set_attached(actor: Actor, agent: Agent, tool: Tool, *, attached: bool) -> Agent:
+    """Leaves its other tools as they are now, whatever the caller last saw."""
+    actor.workspace.revise()
+    agent = fetch(actor, Agent, agent.pk)
+    if agent.all_tools:
+        detail = "This agent now uses every enabled tool. Switch to choosing its tools first."
+        raise Conflict("stale", detail)
+    others = list(agent.tools.exclude(pk=tool.pk).values_list("name", flat=True))
+    return save_agent(actor, {"tools": [*others, tool.name] if attached else others}, agent)
 
 
 @transaction.atomic
@@ -107,13 +131,20 @@ def _check_slug(agent: Agent, slug: str) -> None:
         raise Refusal("name_taken", f"Another agent already has the slug “{slug}”.", field="slug")
 
 
+def _narrows(before: Mapping[str, Any] | None, names: list[str]) -> bool:
+    """A client that edits the list of an all-tools agent means that list, whatever it echoes."""
+    return before is not None and before["all_tools"] and set(names) != set(before["tools"])
+
+
 def _tools_named(actor: Actor, names: list[str]) -> list[Tool]:
-    tools = {
-        tool.name: tool for tool in Tool.objects.filter(workspace=actor.workspace).only("name")
-    }
+    everyone = Tool.objects.filter(workspace=actor.workspace).only("name")
+    tools = {tool.name.casefold(): tool for tool in everyone}
     for index, name in enumerate(names):
-        if name not in tools:
-            raise Refusal(
-                "unknown_tool", f"There is no tool called “{name}”.", field=f"tools.{index}"
-            )
-    return [tools[name] for name in names]
+        if name.casefold() not in tools:
+            detail = no_such_tool(name, [tool.name for tool in everyone])
+            raise Refusal("unknown_tool", detail, field=f"tools.{index}")
+    return [tools[name.casefold()] for name in names]
+
+
+def no_such_tool(name: str, known: list[str]) -> str:
+    return f"There is no tool called “{shorten(name, 128)}”.{did_you_mean(name, known)}"

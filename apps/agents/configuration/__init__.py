@@ -1,0 +1,1 @@
+"""A workspace as one file: `konektor export` and `konektor apply`."""

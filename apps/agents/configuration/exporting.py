@@ -1,0 +1,98 @@
+"""A workspace's configuration as plain values, with its secrets kept apart."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+
+from apps.agents.connection import connection_of
+from apps.agents.definition import EVERY_TOOL, by_name
+from apps.agents.models import SETTINGS, Agent
+from apps.agents.text.reading import Path
+from apps.agents.text.writing import write
+from apps.tools.models import AuthProfile, CertificateProfile, Tool
+from apps.workspaces.access import Actor
+from apps.workspaces.models import Scope, Workspace
+from apps.workspaces.revisions import current_workspace
+from konektor.services.agent.model import OPENROUTER
+from konektor.services.executor.definition import Part, ToolDefinition
+
+SINGLE = ("workspace", "model")
+NAMED: dict[str, Any] = {
+    "auth_profiles": AuthProfile,
+    "mtls_profiles": CertificateProfile,
+    "tools": Tool,
+    "agents": Agent,
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    row: Any
+    settings: dict[str, Any]
+    secrets: object = None  # Only ever compared.
+
+
+Snapshot = dict[Path, Entry]  # By `("model",)` or `("tools", NAME)`.
+
+
+@transaction.atomic
+def export_configuration(actor: Actor) -> str:
+    actor.require(Scope.CONFIGURE)
+    # Every change takes this lock first, so the file never holds half of one.
+    return as_text(snapshot(Workspace.objects.select_for_update().get(pk=actor.workspace.pk)))
+
+
+def snapshot(workspace: Workspace) -> Snapshot:
+    workspace = current_workspace(workspace.pk)
+    model = connection_of(workspace)
+    address = "" if model.base_url == OPENROUTER else model.base_url
+    entries: Snapshot = {
+        ("workspace",): Entry(
+            workspace, {"name": workspace.name, "time_zone": workspace.time_zone}
+        ),
+        ("model",): Entry(model, _filled(base_url=address, name=model.name), model.api_key),
+    }
+    for section, kind in NAMED.items():
+        rows = kind.objects.filter(workspace=workspace)
+        named = {row.slug if kind is Agent else row.name: _entry(row) for row in rows}
+        ordered = sorted(named, key=lambda name: (name.casefold(), name))
+        entries |= {(section, name): named[name] for name in ordered}
+    return entries
+
+
+def as_text(entries: Snapshot) -> str:
+    sections = {name: entries[name,].settings for name in SINGLE} | {
+        section: {path[1]: entry.settings for path, entry in entries.items() if path[0] == section}
+        for section in NAMED
+    }
+    return "\n".join(write({name: settings}) for name, settings in sections.items())
+
+
+def _entry(row: AuthProfile | CertificateProfile | Tool | Agent) -> Entry:
+    match row:
+        case AuthProfile():
+            return Entry(row, {"hosts": row.hosts, "auth": _chosen(row.auth)}, row.secrets)
+        case CertificateProfile():
+            settings = _filled(hosts=row.hosts, certificate=row.certificate, ca=row.ca)
+            return Entry(row, settings, row.key)
+        case Tool():
+            return Entry(row, _chosen(row.definition), row.secrets)
+    chosen = {
+        name: getattr(row, name)
+        for name, field in SETTINGS.items()
+        if getattr(row, name) != field.get_default()
+    }
+    tools = [tool.name for tool in by_name(row.tools.only("name"))]
+    return Entry(row, chosen | _filled(tools=EVERY_TOOL if row.all_tools else tools))
+
+
+def _chosen(part: Part) -> dict[str, Any]:
+    settings = part.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+    if isinstance(part, ToolDefinition):
+        del settings["name"]  # It is the entry's key.
+    return settings
+
+
+def _filled(**settings: Any) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value}

@@ -1,0 +1,1 @@
+"""The YAML of agent definitions and configuration files."""
