@@ -152,7 +152,7 @@ class _Filling:
                 raise _refusal(slot.name, f"“{slot.name}” is required. Choose who fills it in.")
             self._omitted.add(slot)
         else:
-            parameter = {"name": slot.name} | copy.deepcopy(slot.parameter)
+            parameter = {"name": slot.name} | slot.parameter
             if choice.filled_by == "customer":
                 if not choice.source.strip():
                     detail = f"Choose which of the customer's details fills “{slot.name}”."

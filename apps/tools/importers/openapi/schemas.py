@@ -111,9 +111,10 @@ class Schemas:
     def plain(self, schema: Schema) -> Schema:
         """As many levels as fit. Cycles end where the levels do."""
         best, _ = self._to_depth(schema, 1)
-        for depth in range(2, MOST_LEVELS + 1):
+        has_levels = best.get("type") in ("array", "object")
+        for depth in range(2, MOST_LEVELS + 1) if has_levels else ():
             deeper, size = self._to_depth(schema, depth)
-            if size > MOST_NODES:
+            if size > MOST_NODES or deeper == best:
                 break
             best = deeper
         return {"type": "string"} | best
