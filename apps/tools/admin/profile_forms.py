@@ -1,5 +1,6 @@
 """The forms of the profile pages. The rules are those of the actions that save profiles."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from django import forms
@@ -89,6 +90,17 @@ class SignInFields(forms.Form):
         return [(self[name], " ".join(kinds)) for name, kinds in shown.items() if kinds]
 
 
+def auth_of(values: Mapping[str, Any]) -> dict[str, Any]:
+    """From the values of SignInFields."""
+    kind = values["auth_kind"]
+    auth = {name: values[f"auth_{name}"] for name in FIELDS_OF_KIND.get(kind, ())}
+    if auth.get("client_auth") == "":
+        del auth["client_auth"]
+    if kind == "basic" and not auth["username"]:
+        auth["token"] = auth.pop("password")
+    return {"kind": kind} | auth
+
+
 class ProfileForm(forms.Form):
     """A secret that was typed into a refused form is kept, sealed, for the next try."""
 
@@ -155,12 +167,7 @@ class AuthProfileForm(ProfileForm, SignInFields):
         return "auth_password" if is_key else super()._field_at(path)
 
     def _save(self, values: dict[str, Any]) -> AuthProfile:
-        kind = values["auth_kind"]
-        values["auth_client_auth"] = values["auth_client_auth"] or "basic"
-        auth = {"kind": kind} | {name: values[f"auth_{name}"] for name in FIELDS_OF_KIND[kind]}
-        if kind == "basic" and not auth["username"]:
-            auth["token"] = auth.pop("password")
-        data = {"name": values["name"], "hosts": values["hosts"], "auth": auth}
+        data = {"name": values["name"], "hosts": values["hosts"], "auth": auth_of(values)}
         return save_auth_profile(self.actor, data, self.profile)
 
 

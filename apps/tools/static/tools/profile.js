@@ -9,7 +9,7 @@ function showKind() {
 }
 
 function offerFile(area) {
-  const picker = Object.assign(document.createElement("input"), { type: "file", hidden: true });
+  const picker = Object.assign(document.createElement("input"), { type: "file" });
   const button = Object.assign(document.createElement("button"), {
     type: "button",
     className: "k-button profile-file",
@@ -20,7 +20,7 @@ function offerFile(area) {
   picker.addEventListener("change", async () => {
     if (picker.files[0]) area.value = await picker.files[0].text();
   });
-  area.after(button, picker);
+  area.after(button); // Not the picker, whose file name the theme would write into another field.
 }
 
 if (kind) {

@@ -1,0 +1,85 @@
+"""What the import page sends: first a source, and then the operations that staff picked."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest
+from rest_framework import serializers
+
+from apps.tools.admin.profile_forms import KINDS, SignInFields, auth_of
+from apps.tools.api.import_shapes import ChoiceSerializer
+from apps.tools.importing import FORMATS, Shared
+from apps.tools.importing_sources import Source, fetch_source
+from apps.tools.models import AuthProfile
+from apps.workspaces.api.errors import validated
+from apps.workspaces.models import Workspace
+from apps.workspaces.runtime.process import run_on_loop
+from konektor.services.errors import Refusal
+
+
+def source_of(request: HttpRequest) -> Source:
+    format, url = request.POST.get("format", ""), request.POST.get("url", "").strip()
+    if format not in FORMATS:
+        raise Refusal("unknown_format", "Choose what kind of text this is.")
+    if url:
+        source = run_on_loop(fetch_source(format, url))
+    else:
+        text = next(iter(_uploads(request, "file").values()), request.POST.get("text", ""))
+        if not text.strip():
+            raise Refusal("import_empty", "Paste the text, choose a file or give an address.")
+        source = Source(format, text)
+    files = _uploads(request, "documents")
+    return source.with_files(files) if files else source
+
+
+def _uploads(request: HttpRequest, name: str) -> dict[str, str]:
+    files = request.FILES.getlist(name)
+    return {str(file.name): file.read().decode(errors="replace") for file in files}
+
+
+class _PickSerializer(serializers.Serializer[Any]):
+    operation = serializers.CharField(trim_whitespace=False)
+    name = serializers.CharField(allow_blank=True)
+    choices = serializers.DictField(child=ChoiceSerializer())
+
+
+class _PicksSerializer(serializers.Serializer[Any]):
+    picks = serializers.ListField(child=_PickSerializer(), min_length=1)
+    secrets = serializers.DictField(child=serializers.CharField(), default=dict)
+
+
+class SharedForm(SignInFields):
+    base_url = forms.CharField(
+        label="Address of your API",
+        help_text="The start of each tool's address. Leave it empty to keep those of the import.",
+        required=False,
+        widget=forms.TextInput({"inputmode": "url", "autocomplete": "off"}),
+    )
+    auth_profile = forms.ChoiceField(label="Auth profile", required=False)
+    picked = forms.JSONField(widget=forms.HiddenInput)
+
+    def __init__(self, workspace: Workspace, data: Any = None) -> None:
+        super().__init__(data)
+        on_a_tool = {kind: words for kind, words in KINDS.items() if kind != "oauth2_code"}
+        others = {"pasted": "As in the command", "none": "No sign-in", "profile": "An auth profile"}
+        profiles = AuthProfile.objects.filter(workspace=workspace).order_by("name")
+        names = [(name, name) for name in profiles.values_list("name", flat=True)]
+        self._offer("auth_kind", others | on_a_tool)
+        self._offer("auth_profile", [("", "Choose one"), *names])
+
+    def read(self) -> tuple[list[dict[str, Any]], Shared]:
+        if not self.is_valid():
+            name, problems = next(iter(self.errors.items()))
+            raise Refusal("invalid", f"{self[name].label}: {problems[0]}", field=name)
+        values = self.cleaned_data
+        picked = validated(_PicksSerializer(), values["picked"])
+        auth = auth_of(values)
+        if auth["kind"] == "profile":
+            auth["profile"] = values["auth_profile"]
+        given = None if auth["kind"] == "pasted" else auth
+        return picked["picks"], Shared(values["base_url"], given, picked["secrets"])
+
+    def _offer(self, name: str, choices: Any) -> None:
+        field = self.fields[name]
+        assert isinstance(field, forms.ChoiceField)
+        field.choices = choices
