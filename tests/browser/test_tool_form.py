@@ -206,17 +206,19 @@ def test_an_envelope_is_written_by_hand(team, shop, page, form):
 def test_an_operation_of_an_uploaded_wsdl_gives_typed_parameters(team, page, form):
     offered = [one.tool for one in read_import("wsdl", WSDL.read_text(), Limits()).candidates]
     form.open()
-    form.fill({"Protocol": "SOAP", "URL": "https://api.shop.example/soap"})
+    form.fill({"Protocol": "SOAP"})
     form.fill({"Authentication": "Bearer token", "Token": SECRET})
     form.field("Or choose its file").set_input_files(WSDL)
     for place in (0, 1):
+        page.get_by_label("This only reads data").check()
         form.fill({"Operation": str(place)})
         expect(form.field("Tool name")).to_have_value(offered[place]["name"])
     form.save()
     (tool,) = team.all("/tools")
     typed = [[(p["name"], p["type"]) for p in one["parameters"]] for one in (tool, offered[1])]
     assert typed[0] == typed[1] != []
-    assert (tool["url"], tool["auth"]["token"]) == ("https://api.shop.example/soap", "••••wxyz")
+    assert not tool["reads_only"]
+    assert (tool["url"], tool["auth"]["token"]) == ("https://shop.example/soap12", "••••wxyz")
 
 
 def test_a_browser_saves_any_tool_unchanged(team, page, form):

@@ -13,7 +13,7 @@ from konektor.services.errors import Refusal
 from konektor.services.executor.definition import Soap
 from konektor.services.executor.parsing import parse_definition, parse_part
 
-_ALWAYS_TAKEN = ("soap", "parameters")
+_ALWAYS_TAKEN = ("soap", "parameters", "reads_only")  # Another operation may change data.
 _TAKEN_IF_BLANK = ("name", "description", "url")
 
 

@@ -23,12 +23,14 @@ export async function findOperations() {
   showNotes(notes);
 }
 
-export async function useOperation({ value }) {
+export async function useOperation(select) {
+  const { value } = select;
   if (!value) return;
   const { html, keys, notes } = await ask("operation", {
     wsdl_text: byId("wsdl-text").value,
     wsdl_operation: value,
   });
+  if (select.value !== value) return useOperation(select); // Arrow keys moved on meanwhile.
   const fresh = element("template", { innerHTML: html }).content;
   for (const field of all("[data-field]:not([data-row] *)", fresh)) {
     const name = field.dataset.field;
