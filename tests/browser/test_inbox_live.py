@@ -123,6 +123,20 @@ def test_a_dropped_socket_catches_up(team, browsers):
     expect(page.get_by_role("article")).to_have_count(2)
 
 
+def test_a_page_stays_in_its_workspace_when_another_tab_switches(team, new_team, browsers):
+    other = new_team()
+    Membership.objects.create(workspace=other.workspace, user=team.owner)
+    team.add_refund()
+    page = open_inbox(browsers, team.owner)
+    with page.context.new_page() as tab:
+        tab.goto(f"/inbox/?workspace={other.slug}")
+
+    team.ask_refund()
+    button(page, "Approve").click()
+
+    expect(page.get_by_role("article")).to_contain_text("Succeeded")
+
+
 def test_a_removed_member_is_told(team, browsers):
     user = team.new_member()
     page = open_inbox(browsers, user)
@@ -146,7 +160,7 @@ def test_a_new_card_is_heard_and_announced(team, browsers):
     assert page.evaluate("alerts") == ["tone", "tone", "Assistant wants to run Refund"]
 
 
-def test_the_keyboard_works_the_inbox_and_no_single_key_decides(team, shop, browsers):
+def test_the_keyboard_works_the_inbox(team, browsers):
     team.add_refund()
     team.ask_refund()
     page = open_inbox(browsers, team.owner)
@@ -154,13 +168,9 @@ def test_the_keyboard_works_the_inbox_and_no_single_key_decides(team, shop, brow
     page.keyboard.press("j")
     expect(page.get_by_role("log")).to_be_visible()
     expect(page.locator(".i-unread")).to_have_count(0)
-    for key in "abcdefghilmnopqrtuvwxyz":
-        page.keyboard.press(key)
-        page.keyboard.press("Escape")
     page.keyboard.type("nCheck the address")
     page.keyboard.press("Control+Enter")
     expect(page.locator(".is-note")).to_contain_text("Check the address")
-    assert (team.thread()["status"], shop.received) == ("waiting_approval", [])
 
     page.keyboard.press("Escape")
     page.keyboard.press("?")
@@ -168,6 +178,18 @@ def test_the_keyboard_works_the_inbox_and_no_single_key_decides(team, shop, brow
     for key in ("Escape", "a", "Enter"):
         page.keyboard.press(key)
     expect(page.get_by_role("article")).to_contain_text("Succeeded")
+
+
+def test_words_typed_outside_a_field_press_nothing(team, browsers):
+    team.add_refund()
+    team.ask_refund()
+    page = open_inbox(browsers, team.owner, address_of(team))
+    page.evaluate("addEventListener('submit', (event) => (window.pressed = event.target.action))")
+
+    for words in ("a lot\n", "hola\n", "c u at the box\n"):
+        page.keyboard.type(words)
+
+    assert page.evaluate("window.pressed") is None
 
 
 def test_a_conversation_is_found_assigned_and_closed(team, browsers):

@@ -55,20 +55,8 @@ def test_another_workspaces_conversation_is_a_missing_one(team, new_team):
         assert outsider.get(address).status_code == 404
         for button in CONVERSATION_BUTTONS.split():
             assert refusal(outsider.post(address + button, data=values), 404) == "not_found"
-    assert outsider.get("/inbox/", headers={"X-Inbox-Workspace": team.slug}).status_code == 403
+    assert outsider.get(f"/inbox/?workspace={team.slug}").status_code == 404
     assert Page(outsider, view="all").names == []
-
-
-def test_an_open_page_stays_in_the_workspace_that_it_names(team, new_team):
-    other = new_team()
-    other.say("Hello", "theirs")
-    Membership.objects.create(workspace=other.workspace, user=team.owner)
-    client = team.signed_in()
-
-    assert "theirs" not in client.get("/inbox/?view=all").text
-    assert (
-        "theirs" in client.get("/inbox/?view=all", headers={"X-Inbox-Workspace": other.slug}).text
-    )
 
 
 def test_each_view_holds_what_its_name_says(team, shop):
@@ -129,7 +117,7 @@ def test_a_fuller_inbox_takes_no_more_queries(team, model):
         add_conversations(team, turns * 5)
         address = address_of(team)
         with CaptureQueriesContext(connection) as queries:
-            assert client.get(address, headers={"X-Inbox-Workspace": team.slug}).status_code == 200
+            assert client.get(address, headers={"X-Inbox-Live": "1"}).status_code == 200
         return len(queries)
 
     queries_after(1)  # The first request fills caches.

@@ -13,12 +13,9 @@ from django.views.decorators.http import require_POST, require_safe
 from apps.workspaces.access import Actor
 from apps.workspaces.models import Scope
 from apps.workspaces.pages import MemberView, for_members, render_page
-from apps.workspaces.signed_in import memberships_of
-from konektor.services.errors import Forbidden, Refusal
+from konektor.services.errors import Refusal
 
-# An open page names its workspace in this header, since another tab may have switched the
-# session's. It then gets only the part that changes.
-WORKSPACE_HEADER = "X-Inbox-Workspace"
+LIVE_HEADER = "X-Inbox-Live"  # An open page sends it, and gets only the part that changes.
 MOST_DIGITS = 18
 
 View = Callable[..., HttpResponseBase]
@@ -26,11 +23,7 @@ Press = Callable[Concatenate[HttpRequest, Actor, ...], dict[str, str] | None]
 
 
 def page(view: MemberView) -> View:
-    @wraps(view)
-    def shown(request: HttpRequest, actor: Actor, /, **parts: Any) -> HttpResponseBase:
-        return view(request, _in_named_workspace(request, actor), **parts)
-
-    return require_safe(for_members(Scope.CONVERSE)(shown))
+    return require_safe(for_members(Scope.CONVERSE)(view))
 
 
 def button(press: Press) -> View:
@@ -39,7 +32,7 @@ def button(press: Press) -> View:
     @wraps(press)
     def pressed(request: HttpRequest, actor: Actor, /, **parts: Any) -> HttpResponseBase:
         try:
-            answer = press(request, _in_named_workspace(request, actor), **parts)
+            answer = press(request, actor, **parts)
         except Refusal as refusal:
             problem = {"code": refusal.code, "detail": refusal.detail, "fields": refusal.fields}
             return JsonResponse(problem, status=refusal.status)
@@ -52,7 +45,7 @@ def render_live(
     request: HttpRequest, actor: Actor, template: str, context: dict[str, Any]
 ) -> HttpResponse:
     context = context | {"actor": actor, "now": timezone.now()}
-    if WORKSPACE_HEADER in request.headers:
+    if LIVE_HEADER in request.headers:
         return HttpResponse(render_to_string(template, context, request))
     return render_page(request, "inbox/page.html", context | {"live_template": template})
 
@@ -64,13 +57,3 @@ def number_in(text: str | None) -> int | None:
 def fields_under(prefix: str, sent: QueryDict) -> dict[str, str]:
     names = [name for name in sent if name.startswith(prefix) and name != prefix]
     return {name.removeprefix(prefix): sent.get(name, "") for name in names}
-
-
-def _in_named_workspace(request: HttpRequest, actor: Actor) -> Actor:
-    slug = request.headers.get(WORKSPACE_HEADER, actor.workspace.slug)
-    if slug == actor.workspace.slug:
-        return actor
-    for member in memberships_of(request.user):
-        if member.workspace.slug == slug:
-            return Actor.of_member(member)
-    raise Forbidden("not_a_member", "You are no longer a member of this workspace.")

@@ -16,7 +16,7 @@ from apps.tools.models import Approval
 from apps.workspaces.access import Actor
 
 ON_THE_BOARD = 10
-MOST_KEPT = 30
+MOST_KEPT = 20
 LATEST_MESSAGES = 3
 EARLIER_WRITES = 5
 EARLIER_WITHIN = timedelta(days=90)

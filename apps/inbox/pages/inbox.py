@@ -91,6 +91,9 @@ def _render(
         "title": "Inbox",
         "tabs": tabs,
         "waiting_count": tabs[0].count,
+        "more_wait": any(
+            tab.view == pane.get("board_view") and tab.count > cards.ON_THE_BOARD for tab in tabs
+        ),
         "view": view,
         "query": query,
         "rows": rows[: lists.PAGE],

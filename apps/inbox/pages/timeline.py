@@ -1,6 +1,7 @@
 """One conversation as the team sees it: messages, notes and calls in the order they happened."""
 
 import heapq
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from django.db.models import Q
@@ -50,7 +51,7 @@ def timeline_of(
     shown = show(actor, list(calls.defer("sealed").order_by("-id")[:MOST_CALLS])[::-1])
 
     said = [message for message in messages if message.kind not in (Kind.STEP, Kind.OUTCOME)]
-    sides: list[list[Message] | list[Shown]] = [said, shown]
+    sides: list[Sequence[Message | Shown]] = [said, shown]
     agent = roster_of(actor.workspace).by_id.get(conversation.agent_id)
     return Timeline(
         conversation,

@@ -1,6 +1,6 @@
 // A new card is counted in the title, heard, and announced outside the window.
 
-import { app, live } from "./page.js";
+import { app, go, live } from "./page.js";
 import { preference } from "./preferences.js";
 
 const QUIET_MS = 3000;
@@ -35,7 +35,9 @@ function showNotification(card) {
   const notification = new Notification(`${card.caller} wants to run ${card.tool}`, { tag: card.id });
   notification.onclick = () => {
     window.focus();
-    location.assign(`${app.dataset.home}cards/${card.id}/`);
+    const address = `${app.dataset.home}cards/${card.id}/`;
+    if (live().matches(".i-inbox")) go(address);
+    else location.assign(address);
   };
 }
 

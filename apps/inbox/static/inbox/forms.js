@@ -11,8 +11,7 @@ const SIGNED_OUT = "You are signed out. Sign in again in another tab, then try o
 // Gives the answer, or null after showing why there is none.
 async function post(form, url, values, busy) {
   const holder = form.closest(".i-card, .i-composer, .i-head");
-  holder.querySelector(".i-problem")?.remove();
-  form.querySelectorAll("[aria-invalid]").forEach((field) => field.removeAttribute("aria-invalid"));
+  clearProblem(holder);
   busy.ariaBusy = "true";
   let problem;
   try {
@@ -26,6 +25,11 @@ async function post(form, url, values, busy) {
   }
   showProblem(holder, form, problem);
   return null;
+}
+
+function clearProblem(holder) {
+  holder.querySelector(".i-problem")?.remove();
+  holder.querySelectorAll("[aria-invalid]").forEach((field) => field.removeAttribute("aria-invalid"));
 }
 
 function showProblem(holder, form, { detail, fields = {} }) {
@@ -77,6 +81,7 @@ async function suggest(button) {
 function toggleEditing(card) {
   const form = card.querySelector(".i-edit");
   form.reset();
+  clearProblem(card);
   const editing = card.toggleAttribute("data-editing");
   (editing ? form.querySelector("[data-field]") : card).focus();
 }

@@ -13,12 +13,15 @@ export const app = document.getElementById("inbox");
 export const live = () => document.getElementById("live");
 export const announce = (name, detail) => app.dispatchEvent(new CustomEvent(name, { detail }));
 
-export function request(url, options = {}) {
-  const headers = { "X-Inbox-Workspace": app.dataset.workspace, "X-CSRFToken": csrfToken() };
+// It names the page's workspace, since another tab may have switched the session's.
+export function request(address, options = {}) {
+  const url = new URL(address, location.href);
+  url.searchParams.set("workspace", app.dataset.workspace);
+  const headers = { "X-Inbox-Live": "1", "X-CSRFToken": csrfToken() };
   return fetch(url, { ...options, headers, redirect: "manual" });
 }
 
-// Signing in again in another tab changes the token.
+// Signing in or switching workspace in another tab changes the token.
 const csrfToken = () => document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1] ?? app.dataset.csrf;
 
 export const isSignedOut = (response) => response.type === "opaqueredirect";
@@ -37,8 +40,10 @@ async function load() {
   const response = await request(url, { signal: AbortSignal.timeout(PATIENCE_MS) });
   const html = await response.text();
   if (ticket !== newest) return;
-  if (isSignedOut(response) || response.status === 403) return announce("ended");
-  if (response.status === 404) return go(app.dataset.home);
+  // What was open has been deleted, or is no longer this member's to see.
+  const opened = ["thread", "call"].includes(live().dataset.pane) || !isUpdate;
+  if (response.status === 404 && opened && url.pathname !== app.dataset.home) return go(app.dataset.home);
+  if (isSignedOut(response) || [403, 404].includes(response.status)) return announce("ended");
   if (!response.ok) throw new Error(response.statusText);
   shownAddress = address;
   show(new DOMParser().parseFromString(html, "text/html").getElementById("live"), isUpdate);

@@ -4,7 +4,10 @@
 import { preference } from "./preferences.js";
 
 const enabled = preference("shortcuts-on", true);
+const TYPING_MS = 1500;
 const FIELDS = "textarea, select, input:not([type=radio], [type=checkbox])";
+let lastStray = -Infinity;
+let armed = null; // The button that a shortcut moved to.
 
 const usable = (selector) => [...document.querySelectorAll(selector)].find((each) => each.offsetParent && !each.disabled);
 
@@ -14,7 +17,7 @@ function step(by) {
   const row = rows[(focused < 0 ? rows.findIndex((each) => each.ariaCurrent) : focused) + by];
   row?.focus();
   row?.click();
-  return row;
+  return row ?? rows[0];
 }
 
 function press(key) {
@@ -37,11 +40,23 @@ function inField(event) {
   }
 }
 
+// Someone who types a sentence outside any field must not approve with its "a" and a space.
+function outsideFields(event) {
+  if (!enabled.checked || event.ctrlKey || event.metaKey || event.altKey || event.key.length > 1) return;
+  if (event.target === armed) {
+    armed.blur();
+    event.preventDefault();
+  }
+  const reached = event.timeStamp - lastStray > TYPING_MS && press(event.key.toLowerCase());
+  armed = reached && reached.matches("button[data-focus-key]") ? reached : null;
+  if (reached) event.preventDefault();
+  else lastStray = event.timeStamp;
+}
+
 export function handleKeys() {
   document.addEventListener("keydown", (event) => {
     if (event.isComposing || document.querySelector("dialog[open]")) return;
-    if (event.target.matches(FIELDS)) return inField(event);
-    if (!enabled.checked || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (press(event.key.toLowerCase())) event.preventDefault();
+    if (event.target.matches(FIELDS)) inField(event);
+    else outsideFields(event);
   });
 }
