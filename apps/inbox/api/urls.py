@@ -2,6 +2,8 @@ from django.urls import path
 
 from apps.inbox import actions
 from apps.inbox.api import approvals, conversations
+from apps.inbox.notifications import api as notifications
+from apps.inbox.webhooks import api as webhooks
 
 # A sender's id for a conversation may hold slashes, so the bare address comes last.
 urlpatterns = [
@@ -11,6 +13,13 @@ urlpatterns = [
     path("approvals/<id>/reject", approvals.Reject.as_view()),
     path("approvals/<id>/reopen", approvals.Reopen.as_view()),
     path("approvals/<id>", approvals.OneApproval.as_view()),
+    path("webhooks", webhooks.Webhooks.as_view()),
+    path("webhooks/<id>", webhooks.OneWebhook.as_view()),
+    path("webhooks/<id>/secret", webhooks.Secret.as_view()),
+    path("webhooks/<id>/deliveries", webhooks.Deliveries.as_view()),
+    path("webhooks/<id>/deliveries/<delivery>/resend", webhooks.Resend.as_view()),
+    path("notifications/slack", notifications.Slack.as_view()),
+    path("notifications/slack/test", notifications.SlackTest.as_view()),
     path("conversations", conversations.Conversations.as_view()),
     path("conversations/<path:name>/replies", conversations.Replies.as_view()),
     path("conversations/<path:name>/suggestion", conversations.Suggestion.as_view()),
