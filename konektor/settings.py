@@ -167,7 +167,12 @@ if _provider := environment.openid_provider():
     KONEKTOR_SSO_NAME = _provider["name"]
     INSTALLED_APPS += ["allauth.socialaccount", "allauth.socialaccount.providers.openid_connect"]
     SOCIALACCOUNT_ADAPTER = "apps.workspaces.accounts.sso.SingleSignOn"
-    SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_provider]}}
+    SOCIALACCOUNT_PROVIDERS = {
+        "openid_connect": {
+            "APPS": [_provider],
+            "provider_class": "apps.workspaces.accounts.sso_provider.Provider",
+        }
+    }
 
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {

@@ -72,10 +72,11 @@ def columns() -> Iterator[Column]:
 
 
 def check_keys() -> None:
-    """Tries the oldest and the newest values, so that it is quick however many there are."""
+    """Tries the oldest and the newest rows, so that it is quick however many there are."""
     for column in columns():
-        rows = column.rows()
-        for _, token in {*rows[:SAMPLE], *rows.reverse()[:SAMPLE]}:
+        ids = column.model._base_manager.order_by("pk").values("pk")
+        ends = models.Q(pk__in=ids[:SAMPLE]) | models.Q(pk__in=ids.reverse()[:SAMPLE])
+        for _, token in column.rows().filter(ends):
             try:
                 cipher().decrypt(token)
             except InvalidToken:

@@ -4,6 +4,7 @@ The session holds one workspace for all of a browser's tabs, and a CSRF token fo
 So a form that was opened in one cannot be saved into another, and works again on the way back.
 """
 
+from django.conf import settings
 from django.http import Http404, HttpRequest, HttpResponse
 from django.middleware.csrf import get_token, rotate_token
 from django.shortcuts import render
@@ -28,7 +29,9 @@ def switch_to(request: HttpRequest, workspace: Workspace) -> None:
     get_token(request)
     tokens = request.session.get(_LEFT_TOKENS, {}) | {left: request.META["CSRF_COOKIE"]}
     rotate_token(request)
-    request.META["CSRF_COOKIE"] = tokens.pop(workspace.slug, request.META["CSRF_COOKIE"])
+    token = tokens.pop(workspace.slug, request.META["CSRF_COOKIE"])
+    # The admin's views read the cookie once more, and would put the old token back.
+    request.META["CSRF_COOKIE"] = request.COOKIES[settings.CSRF_COOKIE_NAME] = token
     request.session[_LEFT_TOKENS] = tokens
 
 

@@ -1,5 +1,6 @@
 import html
 import json
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -142,6 +143,22 @@ def test_a_link_selects_its_workspace_but_a_background_request_does_not(team, ot
     assert "Check stock" not in owner.get("/admin/tools/tool/").text
     assert "Check stock" in owner.get(address).text
     assert "Check stock" in owner.get("/admin/tools/tool/").text
+
+
+def test_a_form_is_refused_after_a_switch_and_works_after_the_switch_back(team, other, visitor):
+    owner = visitor(team.owner)
+    token = re.search(r'csrfmiddlewaretoken" value="(\w+)', owner.get("/admin/settings/").text)[1]
+    form = {"csrfmiddlewaretoken": token, "name": "Renamed", "time_zone": "UTC"}
+
+    owner.get(f"/admin/?workspace={other.slug}")
+    assert owner.post("/admin/settings/", **form).status_code == 403
+    owner.get(f"/admin/?workspace={team.slug}")
+    assert owner.post("/admin/settings/", **form).status_code == 302
+
+    assert [ok(each.get("/workspace"))["name"] for each in (team, other)] == [
+        "Renamed",
+        "Test shop",
+    ]
 
 
 def test_a_form_is_not_saved_elsewhere_after_its_author_is_removed(team, other, visitor):

@@ -6,26 +6,15 @@ import requests
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter, get_adapter
 from allauth.socialaccount.providers.oauth2.views import OAuth2CallbackView, OAuth2LoginView
-from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOAuth2Adapter
-from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, resolve_url
-from django.urls import reverse
 from django.utils.http import urlencode
 
 from apps.workspaces.accounts.adapters import PROVED_EMAIL
 from apps.workspaces.invitations import open_invitations
 from apps.workspaces.models import User
 from apps.workspaces.runtime.process import log
-
-
-class Provider(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
-    def __init__(self, request: HttpRequest) -> None:
-        super().__init__(request, get_adapter().get_app(request, "openid_connect").provider_id)
-
-    def get_callback_url(self, request: HttpRequest, app: object) -> str:
-        return settings.KONEKTOR_URL + reverse("sso_callback")
 
 
 class SingleSignOn(DefaultSocialAccountAdapter):  # type: ignore[misc]
@@ -63,8 +52,9 @@ def finish(request: HttpRequest) -> HttpResponse:
 
 
 def _through(view: Any, request: HttpRequest) -> HttpResponse:
+    provider = get_adapter().get_provider(request, "openid_connect")
     try:
-        response: HttpResponse = view.adapter_view(Provider(request))(request)
+        response: HttpResponse = view.adapter_view(provider.get_oauth2_adapter(request))(request)
     except (requests.RequestException, KeyError) as error:
         log.warning("The OpenID provider at KONEKTOR_OIDC_ISSUER failed: %r", error)
         messages.error(request, "Your provider did not answer properly. Try again later.")
