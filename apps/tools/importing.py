@@ -1,7 +1,7 @@
 """An import as staff see it, without its secrets, and saving the operations that they pick."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from django.db import transaction
@@ -39,6 +39,10 @@ class Offer:
         return self.base_url.startswith(PLACEHOLDER_SERVER) and any(
             PLACEHOLDER_SERVER in note for note in self.candidate.notes
         )
+
+    def described(self, name: str, description: str) -> "Offer":
+        words = {"name": name or self.definition.name, "description": description}
+        return replace(self, definition=self.definition.model_copy(update=words))
 
     def inputs(self) -> list[dict[str, Any]]:
         hidden = list(self.secrets.values())
@@ -97,7 +101,7 @@ class Reading:
         return url if self._format == "wsdl" else origin
 
 
-def completed(offer: Offer, name: str, shared: Shared) -> dict[str, Any]:
+def completed(offer: Offer, shared: Shared) -> dict[str, Any]:
     """The tool with its secrets, ready to save."""
     definition, base = offer.definition, shared.base_url.strip()
     if base and "://" not in base:
@@ -108,7 +112,6 @@ def completed(offer: Offer, name: str, shared: Shared) -> dict[str, Any]:
     stays = offer.needs_address or _is_same_origin(url, definition.url)
     secrets = (offer.secrets if stays else {}) | dict(shared.secrets)
     changes = {
-        "name": name.strip() or definition.name,
         "url": url,
         "enabled": False,
         "auth": with_secrets(definition.auth, secrets),
@@ -124,11 +127,11 @@ def room_for_tools(workspace: Workspace) -> int:
 
 
 @transaction.atomic
-def save_all(actor: Actor, picked: Sequence[tuple[Offer, str]], shared: Shared) -> list[Tool]:
-    """Each offer under its name, switched off. If one is refused, none is saved."""
+def save_all(actor: Actor, picked: Sequence[Offer], shared: Shared) -> list[Tool]:
+    """They start switched off. If one is refused, none is saved."""
     saved = []
-    for offer, name in picked:
-        tool = completed(offer, name, shared)
+    for offer in picked:
+        tool = completed(offer, shared)
         try:
             if offer.needs_address and tool["url"].startswith(PLACEHOLDER_SERVER):
                 raise Refusal("address_refused", "Enter the address of your API.", field="url")

@@ -54,11 +54,13 @@ def test_a_curl_command_becomes_a_tool_with_its_credentials(team, shop, page):
     page.get_by_label("Fixed value of query: limit").fill("3")
     expect(page.get_by_text("2 of 8 parameters")).to_be_visible()
     page.get_by_label("Name of the tool").fill("Find orders")
+    page.get_by_label("When should the agent use it?").fill("To list a customer's orders.")
     assert TOKEN not in preview.value.text() + page.content()
     assert team.all("/tools") == []
 
     tool = save(page, team)["Find orders"]
     assert (tool["enabled"], tool["parameters"][0]["source"]) == (False, "customer.email")
+    assert tool["description"] == "To list a customer's orders."
     assert passes(team, tool, email="b@shop.example", q="hat")
     (sent,) = shop.received
     assert sent.query == {"email": "b@shop.example", "limit": "3", "q": "hat"}

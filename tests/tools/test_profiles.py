@@ -180,6 +180,12 @@ def test_a_profile_in_use_keeps_its_name_and_stays(team):
     assert team.all("/auth-profiles") == []
 
 
+def test_a_profile_that_one_environment_uses_stays_too(team):
+    path = add_profile(team)
+    team.add_stock(environment_settings={"staging": {"profile": "shop"}})
+    assert refusal(team.delete(path), 409) == "profile_in_use"
+
+
 def test_profiles_are_for_the_workspaces_own_admins(team, new_team, shop):
     path, stranger = add_profile(team), new_team()
     profile_id = ok(team.get(path))["id"]

@@ -40,6 +40,7 @@ def _uploads(request: HttpRequest, name: str) -> dict[str, str]:
 class _PickSerializer(serializers.Serializer[Any]):
     operation = serializers.CharField(trim_whitespace=False)
     name = serializers.CharField(allow_blank=True)
+    description = serializers.CharField(allow_blank=True)
     choices = serializers.DictField(child=ChoiceSerializer())
 
 

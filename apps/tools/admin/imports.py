@@ -62,9 +62,12 @@ def _finish(request: HttpRequest, actor: Actor) -> dict[str, Any]:
         raise Refusal("import_expired", "This preview is too old. Go back and preview it again.")
     picks, shared = SharedForm(actor.workspace, request.POST).read()
     reading = Reading(actor, Source(**source))
-    picked = [(reading.offer(pick["operation"], pick["choices"]), pick["name"]) for pick in picks]
+    picked = [
+        reading.offer(p["operation"], p["choices"]).described(p["name"], p["description"])
+        for p in picks
+    ]
     if "review" in request.POST:
-        return {"next": open_prefilled(request, completed(*picked[0], shared)).url}
+        return {"next": open_prefilled(request, completed(picked[0], shared)).url}
     count = len(save_all(actor, picked, shared))
     messages.success(
         request,

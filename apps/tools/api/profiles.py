@@ -131,8 +131,8 @@ class OneCertificate(Endpoint):
 
 urlpatterns = [
     path("auth-profiles", AuthProfiles.as_view()),
-    path("auth-profiles/<id>", OneAuthProfile.as_view()),
-    path("auth-profiles/<id>/connection", Connection.as_view()),
+    path("auth-profiles/<str:id>", OneAuthProfile.as_view()),
+    path("auth-profiles/<str:id>/connection", Connection.as_view()),
     path("mtls-profiles", Certificates.as_view()),
-    path("mtls-profiles/<id>", OneCertificate.as_view()),
+    path("mtls-profiles/<str:id>", OneCertificate.as_view()),
 ]

@@ -54,7 +54,7 @@ export class Card {
     this.node = copyOf("import-card");
     this.node.ariaLabel = operation.operation;
     this.part("name").value = operation.name;
-    say(this.part("description"), operation.description);
+    this.part("description").value = operation.description;
     say(this.part("effect"), operation.is_write ? "Waits for approval" : "Only reads");
     this.part("effect").classList.add(operation.is_write ? "is-warn" : "is-good");
     this.part("notes").append(...operation.notes.map((note) => element("li", { textContent: note })));
@@ -94,6 +94,7 @@ export class Card {
 
   get pick() {
     const choices = Object.fromEntries(this.rows.map((row) => [row.input.name, row.choice]));
-    return { operation: this.operation.operation, name: this.part("name").value, choices };
+    const [name, description] = ["name", "description"].map((each) => this.part(each).value);
+    return { operation: this.operation.operation, name, description, choices };
   }
 }
