@@ -93,7 +93,7 @@ def with_tool(text: str, tool: Tool) -> tuple[str, int, str]:
 
     Only the `tools` part is read, so a half-written line elsewhere is not in the way.
     """
-    lines = lines_of(text.removesuffix("\n"))
+    lines = lines_of(text.rstrip())
     start, end = _tools_span(lines)
     listed = read("\n" * start + "\n".join(lines[start:end]))
     given = listed.value.get("tools") if isinstance(listed.value, dict) else None

@@ -39,13 +39,16 @@ class AgentSerializer(serializers.ModelSerializer[Agent]):
         }
 
     def to_internal_value(self, data: Any) -> Any:
-        # Browsers send CRLF, which would count double and show as a change in History.
-        return super().to_internal_value(
-            {
-                name: re.sub(r"\r\n?", "\n", value) if isinstance(value, str) else value
-                for name, value in data.items()
-            }
-        )
+        return super().to_internal_value({name: _tidy(name, value) for name, value in data.items()})
+
+
+def _tidy(name: str, value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if name == "environment":
+        return value.strip().lower()
+    # Browsers send CRLF, which would count double and show as a change in History.
+    return re.sub(r"\r\n?", "\n", value)
 
 
 def access_agent(actor: Actor, slug: str) -> Agent:

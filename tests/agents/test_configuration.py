@@ -12,6 +12,7 @@ from apps.workspaces.models import AuditEntry
 from tests.support.api import ok, refusal
 from tests.support.team import MODEL_KEY
 from tests.support.tools import parameter
+from tests.support.waiting import eventually
 
 TOKEN = "token-0123456789-abcdef"
 BEARER = {"kind": "bearer", "token": TOKEN}
@@ -104,6 +105,18 @@ def test_the_commands_copy_a_workspace_and_the_server_sees_it(
     assert ok(other.call("Zebra", {"code": "A"}))["status"] == "succeeded"
     assert shop.received[-1].headers["authorization"] == f"Bearer {TOKEN}"
     assert AuditEntry.objects.filter(workspace=other.workspace).last().actor == "The command line"
+
+
+def test_a_card_that_the_command_voids_is_answered_by_the_server(team, model, konektor, tmp_path):
+    team.add_refund()
+    card, file = team.ask_refund(), tmp_path / "shop.yaml"
+    file.write_bytes(b"\xef\xbb\xbftools:\r\n")
+    model.will("That cannot be done now.")
+
+    assert "Delete tools: Refund" in konektor("apply", team.slug, file, "--prune")
+
+    ok(team.approve(card), 409)
+    eventually(lambda: team.thread()["status"] in ("answered", "handed_over"))
 
 
 def test_the_commands_name_what_is_wrong(team, konektor, tmp_path):

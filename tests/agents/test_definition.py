@@ -80,7 +80,9 @@ def test_text_stays_text_without_quotes(team, word):
 
 
 def test_windows_text_reads_the_same(team):
-    agent = saved(team, "\ufeffname: Ana\r\ninstructions: |\r\n  One\ttab\r\n  Two\r\n")
+    agent = saved(
+        team, "\ufeffname: Ana\r\ninstructions: |\r\n  One\ttab\r\n  Two\r\nenvironment: Dev"
+    )
     assert (agent["name"], agent["instructions"]) == ("Ana", "One\ttab\nTwo")
 
 
@@ -110,6 +112,8 @@ def test_every_mistake_is_reported_at_its_place(team):
         ("", 1, 1, "Give the agent a name"),
         ("name: A\ntools:\n\t- B\n", 3, 1, "spaces, not tabs"),
         ("name: A\ninstructions: |\n\tB\n", 3, 1, "spaces, not tabs"),
+        ("name:\xa0A\nmodel: b\n", 1, 6, "no-break space"),
+        ("```yaml\nname: A\n```", 1, 1, "Remove the ```"),
         ("name: &a A\n", 1, 7, "aliases"),
         ("name: A\nmodel: *a\n", 2, 8, "aliases"),
         ("name: A\nmodel: !!python/name:os.name x\n", 2, 8, "cannot start with"),

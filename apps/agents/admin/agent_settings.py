@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.utils.text import slugify
 
@@ -23,11 +23,11 @@ class AgentForm(forms.Form):
     slug = forms.CharField(
         label="Short name",
         required=False,
-        help_text="Programs choose the agent by it. Leave it blank to have one made from the name.",
+        help_text="Programs choose the agent by it. A new agent gets one made from its name.",
     )
 
-    def __init__(self, *args: Any, agent: Agent | None) -> None:
-        super().__init__(*args, initial=vars(agent) if agent else {})
+    def __init__(self, data: QueryDict | None, agent: Agent | None) -> None:
+        super().__init__(data, initial=vars(agent) if agent else {})
         for name, setting in SETTINGS.items():
             field = setting.formfield(**({} if setting.choices else _no_limit(setting)))
             assert field

@@ -158,7 +158,12 @@ class _Run:
             stored = self.stored.get(_identity(path))
             if stored and stored.row.definition.lookup and path in self.wanted:
                 # Off for that moment, so that History offers no live revision without its rules.
-                loose = {"enabled": False, "lookup": None, "rules": [], "owner_rule": ""}
+                loose: dict[str, Any] = {
+                    "enabled": False,
+                    "lookup": None,
+                    "rules": [],
+                    "owner_rule": "",
+                }
                 with suppress(Refusal):
                     change_tool(self.actor, stored.row, loose)
 

@@ -26,6 +26,10 @@ KNOWN_SETTINGS = {
 }
 
 
+def _save_workspace(actor: Actor, settings: dict[str, Any], _: object) -> None:
+    change_workspace(actor, {name: value or "" for name, value in settings.items()})
+
+
 def _save_model(actor: Actor, settings: dict[str, Any], stored: ModelConnection) -> None:
     """Without the Model page's check of the key: no request may leave inside a transaction."""
     given = {name: settings.get(name) or "" for name in KNOWN_SETTINGS["model"]}
@@ -53,7 +57,7 @@ def _save_mtls_profile(actor: Actor, settings: dict[str, Any], stored: Any) -> N
 
 
 SAVE: dict[str, Callable[[Actor, dict[str, Any], Any], object]] = {
-    "workspace": lambda actor, settings, _: change_workspace(actor, settings),
+    "workspace": _save_workspace,
     "model": _save_model,
     "auth_profiles": _save_auth_profile,
     "mtls_profiles": _save_mtls_profile,

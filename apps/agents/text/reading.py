@@ -5,7 +5,7 @@ that takes them says otherwise.
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -126,7 +126,7 @@ class _Reader:
                 )
                 self.document.note_at((number, found.start() + 1), message)
         self.document.check()
-        self._next = yaml.CBaseLoader("\n".join(self.lines)).get_event
+        self._next: Callable[[], Any] = yaml.CBaseLoader("\n".join(self.lines)).get_event
         self._next()
         if self._next().__class__ is yaml.DocumentStartEvent:
             self.document.value = self._value(self._next(), ())
@@ -206,7 +206,12 @@ def _syntax(error: Any, lines: list[str]) -> list[Mistake]:
             for number, text in enumerate(lines, 1)
             if (number == line or text.startswith("\t")) and (tab := re.match(r" *\t", text))
         ]
-    if "expected ':'" in error.problem:
+    for number in range(line, max(line - 2, 0), -1):  # It is often noticed a line late.
+        if space := re.match(r" *(-|\w+:)?\xa0", lines[number - 1]):
+            return [Mistake(number, space.end(), "This is a no-break space. Type a plain one.")]
+    if lines[line - 1].startswith("```"):
+        advice = "Remove the ``` lines around the text."
+    elif "expected ':'" in error.problem:
         advice = "Write `name: value`, or indent this line if it continues the text above."
     elif "mapping values" in error.problem:
         advice = 'Check the indentation, and put text that holds a colon in "quotes".'

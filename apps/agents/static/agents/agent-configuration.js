@@ -3,7 +3,12 @@ import { say, send } from "./agent-server.js";
 const form = document.querySelector("#upload");
 const outcome = document.querySelector("#outcome");
 
-form.addEventListener("change", () => outcome.replaceChildren());
+function forgetOutcome(event) {
+  event.stopPropagation(); // The theme's listener expects its own file widget.
+  outcome.replaceChildren();
+}
+
+form.addEventListener("change", forgetOutcome, { capture: true });
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
   const shown = event.submitter?.value ?? "";
