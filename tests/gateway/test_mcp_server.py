@@ -210,6 +210,19 @@ def test_other_sites_and_odd_requests_are_refused(team, key):
     assert key.http.get(address(key)).status_code == 405
 
 
+def test_a_request_for_a_stream_of_news_is_turned_down(key):
+    revision, method = "2026-07-28", "subscriptions/listen"
+    meta = {
+        "io.modelcontextprotocol/protocolVersion": revision,
+        "io.modelcontextprotocol/clientCapabilities": {},
+    }
+    headers = {"MCP-Protocol-Version": revision, "Mcp-Method": method}
+
+    answer = post(key, method, {"_meta": meta, "notifications": {}}, headers)
+
+    assert ok(answer, 404)["error"]["code"] == -32601
+
+
 def test_starting_does_not_import_the_sdk():
     script = (
         "import sys, konektor.asgi, konektor.urls;"

@@ -1,1 +1,1 @@
-from apps.tools.admin import imports, profiles, tools  # noqa: F401
+from apps.tools.admin import imports, mcp, mcp_review, profiles, tools  # noqa: F401

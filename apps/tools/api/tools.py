@@ -22,11 +22,13 @@ from apps.tools.calls.trials import preview, run_test
 from apps.tools.calls.verdicts import try_rules
 from apps.tools.catalogue import live_tool
 from apps.tools.key_catalogue import entry_of, tools_of_key
+from apps.tools.mcp_servers import pin_for
 from apps.tools.models import Tool
 from apps.tools.saving import change_tool, delete_tool, save_tool, with_hints
 from apps.workspaces.access import Actor, fetch
 from apps.workspaces.api.base import AsyncRequest, Endpoint
 from apps.workspaces.models import Scope
+from apps.workspaces.runtime.database import aside
 from konektor.services.errors import Missing
 
 
@@ -39,6 +41,21 @@ def tool_json(tool: Tool) -> dict[str, Any]:
         "circuit": circuits.state_of(tool),
         "revision": tool.revision,
     }
+
+
+async def _save(request: AsyncRequest, tool: Tool | None) -> dict[str, Any]:
+    actor, data = await request.actor(), request.data
+    data |= await pin_for(actor, data, tool)
+    return await aside(lambda: tool_json(save_tool(actor, data, tool)))
+
+
+def _changed(tool: Tool, changes: dict[str, Any]) -> dict[str, Any]:
+    data = tool.stored_definition | changes
+    if isinstance(auth := changes.get("auth"), dict) and "kind" not in auth:
+        data["auth"] = tool.stored_definition["auth"] | auth
+    if "input_schema" in changes and "parameters" not in changes:
+        del data["parameters"]
+    return dict(data)
 
 
 class Catalogued(Endpoint):
@@ -64,8 +81,8 @@ class Tools(Catalogued):
         return Response({"results": found, "next": None})
 
     @extend_schema(request=ToolInput, responses={201: SavedTool})
-    def post(self, request: Request) -> Response:
-        return Response(tool_json(save_tool(self.actor, self.data)), 201)
+    async def post(self, request: AsyncRequest) -> Response:
+        return Response(await _save(request, None), 201)
 
 
 class OneTool(Catalogued):
@@ -80,13 +97,17 @@ class OneTool(Catalogued):
         raise Missing("tool")
 
     @extend_schema(request=ToolInput, responses=SavedTool)
-    def put(self, request: Request, id: str) -> Response:
-        return Response(tool_json(save_tool(self.actor, self.data, fetch(self.actor, Tool, id))))
+    async def put(self, request: AsyncRequest, id: str) -> Response:
+        return Response(await _save(request, await request.act(fetch, Tool, id)))
 
     @extend_schema(request=ToolChanges, responses=SavedTool)
-    def patch(self, request: Request, id: str) -> Response:
+    async def patch(self, request: AsyncRequest, id: str) -> Response:
         """Changes the fields that are given. A blank secret keeps the stored one."""
-        return Response(tool_json(change_tool(self.actor, fetch(self.actor, Tool, id), self.data)))
+        tool = await request.act(fetch, Tool, id)
+        actor, changes = await request.actor(), request.data
+        if changes.get("mcp") or changes.get("enabled"):
+            changes |= await pin_for(actor, _changed(tool, changes), tool)
+        return Response(await aside(lambda: tool_json(change_tool(actor, tool, changes))))
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, id: str) -> Response:
@@ -128,7 +149,9 @@ class Test(Endpoint):
 
         given, stored = await request.act(read)
         definition, arguments = given.pop("tool"), given.pop("arguments")
-        trial = await run_test(await request.actor(), definition, arguments, stored=stored, **given)
+        actor = await request.actor()
+        definition |= await pin_for(actor, definition, stored)
+        trial = await run_test(actor, definition, arguments, stored=stored, **given)
         return Response(TrialSerializer(trial).data)
 
 

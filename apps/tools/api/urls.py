@@ -11,4 +11,5 @@ urlpatterns = [
     path("tools/<id>/try-rules", tools.TryRules.as_view()),
     path("", include("apps.tools.api.profiles")),
     path("", include("apps.tools.api.imports")),
+    path("", include("apps.tools.api.mcp")),
 ]

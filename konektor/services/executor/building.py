@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from konektor.services import jsontext
 from konektor.services.errors import Refusal
 from konektor.services.executor import bodies, templates
 from konektor.services.executor.definition import Body, QueryPair, ToolDefinition
@@ -29,6 +30,7 @@ class RequestBuilder:
         self.soap = _soap_codec(definition) if definition.soap else None
         rest = {name: f"{{{name}}}" for name in ([] if self.soap else unplaced(definition))}
         query, self._body = definition.query, definition.body
+        self._mcp, self._unplaced = definition.mcp if definition.kind == "mcp" else None, rest
         if definition.method in QUERY_METHODS:
             query = [*query, *(QueryPair(name=name, value=value) for name, value in rest.items())]
         elif rest or definition.graphql:
@@ -64,6 +66,10 @@ class RequestBuilder:
         if self.soap:
             needed, envelope = self.soap.build(values, call)
             return overlaid(needed, headers), envelope
+        if self._mcp:
+            arguments = {name: values[name] for name in self._unplaced if name in values}
+            name = self._mcp.tool or self._definition.name
+            return [], jsontext.dumps({"name": name, "arguments": arguments})
         if not (body := self._body):
             return [], None
         chosen = next((value for name, value in headers if name.lower() == "content-type"), "")

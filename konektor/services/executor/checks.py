@@ -7,13 +7,14 @@ from konektor.services.errors import Refusal
 from konektor.services.executor import templates
 from konektor.services.executor.building import NOT_IN_HEADERS, QUERY_METHODS, unplaced
 from konektor.services.executor.code.checks import check_code
-from konektor.services.executor.definition import Auth, ToolDefinition
+from konektor.services.executor.definition import Auth, Mcp, ToolDefinition
 from konektor.services.executor.expressions import compile_expression
 from konektor.services.executor.graphql_documents import read_operation
 from konektor.services.executor.parts import steps_of
 from konektor.services.executor.secrets import secret_pairs, slot_of
 from konektor.services.executor.tool import PreparedTool, may_repeat
 from konektor.services.executor.urls import split_url
+from konektor.services.executor.values import TOOL_CHANGED
 from konektor.services.limits import Limits
 from konektor.services.net.egress import Egress
 
@@ -47,6 +48,8 @@ def check_buildable(definition: ToolDefinition) -> None:
         raise _invalid("runs", "This tool has both code and an MCP server. Choose which one runs.")
     if definition.kind == "code":
         check_code(definition)
+    elif definition.mcp:
+        _check_mcp(definition, definition.mcp)
     elif not definition.url:
         raise Refusal("address_refused", "Enter the address of your API.", field="url")
     _check_parameters(definition)
@@ -82,7 +85,7 @@ def check_definition(definition: ToolDefinition, limits: Limits, egress: Egress)
         for index, host in enumerate(definition.hosts):
             _check_address(host, egress, f"hosts.{index}")
     else:
-        _check_address(definition.url, egress, "url")
+        _check_address(definition.url, egress, "mcp.url" if definition.mcp else "url")
     check_auth(definition.auth, egress)
     _check_allowed_headers(definition)
     _check_secret_pairs(definition)
@@ -122,6 +125,18 @@ def _check_address(url: str, egress: Egress, field: str) -> None:
         egress.check(url)
     except Refusal as refusal:
         raise Refusal(refusal.code, refusal.detail, field=field) from None
+
+
+def _check_mcp(definition: ToolDefinition, mcp: Mcp) -> None:
+    if not mcp.url:
+        raise Refusal("address_refused", "Enter the address of the MCP server.", field="mcp.url")
+    if any(templates.names_in(mcp.url)):
+        raise _invalid("mcp.url", "An MCP server's address is fixed. Remove the {name} parts.")
+    if definition.body or definition.graphql or definition.soap:
+        raise _invalid("mcp", "An MCP tool sends its arguments. Remove the body, GraphQL or SOAP.")
+    if mcp.paused and definition.enabled:
+        detail = "Its MCP server has changed this tool. Review the difference to switch it on."
+        raise Refusal(TOOL_CHANGED, detail, field="enabled")
 
 
 def _check_parameters(definition: ToolDefinition) -> None:

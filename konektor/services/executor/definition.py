@@ -91,12 +91,27 @@ class Soap(Part):
     envelope: str = ""
 
 
+class Pin(Part):
+    """How an MCP server described one of its tools."""
+
+    name: str
+    description: str = ""
+    input_schema: dict[str, Any]
+    output_schema: dict[str, Any] | None = None
+
+
 class Mcp(Part):
     """One tool of an MCP server."""
 
     url: Trimmed
     transport: Literal["streamable-http", "sse"] = "streamable-http"
     tool: Trimmed = Field("", description="Its name on that server.")
+    pinned: Pin | None = Field(None, description="Fetched on saving, and compared on each call.")
+    paused: bool = Field(False, description="The server has departed from `pinned`.")
+
+    @property
+    def needs_review(self) -> bool:
+        return self.paused or self.pinned is None
 
 
 class Auth(Part):

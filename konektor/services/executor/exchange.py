@@ -31,20 +31,19 @@ class Exchange:
     network: Network
     max_bytes: int
     secrets: list[str] = field(default_factory=list)
+    renewed: bool = False
     _deadline: float = 0
-    _renewed: bool = False
     _at_home: bool = True
 
     async def attempt(self) -> Answer:
         """Raises NetError, which says whether the request may have arrived."""
-        seconds = self.tool.definition.timeout_ms / 1000
-        self._deadline = monotonic() + seconds
+        seconds = self.start()
         try:
-            token = await self._token(None)
+            token = await self.token(None)
             answer = await self._follow(token)
-            if answer.status == 401 and token and self._at_home and not self._renewed:
-                self._renewed = True
-                answer = await self._follow(await self._token(token))
+            if answer.status == 401 and token and self._at_home and not self.renewed:
+                self.renewed = True
+                answer = await self._follow(await self.token(token))
         except Refusal as refusal:
             raise NetError(refusal.code, refusal.detail, sent=False) from None
         except TimeoutError:
@@ -55,7 +54,13 @@ class Exchange:
             raise
         return answer
 
-    async def _token(self, rejected: str | None) -> str:
+    def start(self) -> float:
+        """Sets the deadline of an attempt, and gives its seconds."""
+        seconds = self.tool.definition.timeout_ms / 1000
+        self._deadline = monotonic() + seconds
+        return seconds
+
+    async def token(self, rejected: str | None) -> str:
         kind, tokens = self.credentials.auth.kind, self.credentials.tokens
         if kind in ("none", "profile") and self.tool.definition.auth.kind != "none":
             raise missing_secret()
@@ -64,17 +69,24 @@ class Exchange:
         async with asyncio.timeout(self._deadline - monotonic()):
             return await tokens.access_token(rejected=rejected)
 
-    async def _follow(self, token: str) -> Answer:
+    def signature(self, token: str) -> Signature:
         signature = sign(self.tool.secret_pairs, self.credentials, token)
         self.secrets += signature.secrets
-        identity = [
+        return signature
+
+    @property
+    def identity(self) -> list[tuple[str, str]]:
+        return [
             ("X-Tenant-ID", self.call.workspace),
             ("X-Kernel-Request-ID", self.call.id),
             ("X-Idempotency-Key", self.call.id),
         ]
+
+    async def _follow(self, token: str) -> Answer:
+        signature = self.signature(token)
         signed = signature.apply(self.request)
         request = FrozenRequest(
-            signed.method, signed.url, overlaid(identity, signed.headers), signed.body
+            signed.method, signed.url, overlaid(self.identity, signed.headers), signed.body
         )
         self._at_home = True
         for _ in range(MAX_REDIRECTS + 1):

@@ -84,14 +84,14 @@ class Judge:
             unhealthy=unhealthy,
         )
 
-    def _bad_status(self) -> Outcome:
+    def _bad_status(self, *, sent: bool = True) -> Outcome:
         status = self.status or 0
         advice = " Use the address that it moves to." if 300 <= status < 400 else ""
         return self._failure(
             "http_status",
             f"Your system answered with status {status}.{_ADVICE.get(status, advice)}",
             said=self.content.text,
-            unsure=not 400 <= status < 500,
+            unsure=sent and not 400 <= status < 500,
             unhealthy=status == 429 or status >= 500,
         )
 

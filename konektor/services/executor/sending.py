@@ -10,14 +10,23 @@ from typing import Any
 from konektor.services.executor.definition import ToolDefinition
 from konektor.services.executor.exchange import Exchange
 from konektor.services.executor.judging import Judge
+from konektor.services.executor.mcp_loading import load
 from konektor.services.executor.scrubbing import Scrubber
 from konektor.services.executor.tool import PreparedTool, may_repeat
-from konektor.services.executor.values import CallIdentity, Credentials, FrozenRequest, Outcome
+from konektor.services.executor.values import (
+    CallIdentity,
+    Credentials,
+    FrozenRequest,
+    Listing,
+    Outcome,
+)
 from konektor.services.limits import Limits
 from konektor.services.net.client import NetError, Network
 
 BYTES_WITH_PARTS = 2 * 1024 * 1024
 LONGEST_WAIT_SECONDS = 60
+
+_MCP_CLIENT = "konektor.services.executor.mcp_client"
 
 
 class _WorthRetrying(Exception):
@@ -47,6 +56,22 @@ async def execute(
     return replace(outcome, duration_ms=round((time.monotonic() - started) * 1000))
 
 
+async def list_mcp_tools(
+    server: PreparedTool,
+    credentials: Credentials,
+    *,
+    call: CallIdentity,
+    network: Network,
+    only: str = "",
+) -> Listing:
+    """What the server of an MCP tool offers. Raises Refusal when it cannot be asked."""
+    await load(_MCP_CLIENT)
+    from konektor.services.executor import mcp_client
+
+    exchange = Exchange(server, server.freeze({}, call), credentials, call, network, 0)
+    return await mcp_client.list_tools(exchange, only=only)
+
+
 def longest_seconds(definition: ToolDefinition) -> float:
     retries = definition.retries if may_repeat(definition) else 0
     return (retries + 1) * definition.timeout_ms / 1000 + retries * LONGEST_WAIT_SECONDS
@@ -54,6 +79,11 @@ def longest_seconds(definition: ToolDefinition) -> float:
 
 async def _attempt(exchange: Exchange, judge: Judge) -> tuple[Outcome, str]:
     """The outcome, and the answer's Retry-After."""
+    if exchange.tool.definition.kind == "mcp":
+        await load(_MCP_CLIENT)
+        from konektor.services.executor import mcp_client
+
+        return await mcp_client.attempt(exchange, judge)
     try:
         answer = await exchange.attempt()
     except NetError as error:

@@ -7,7 +7,14 @@ from urllib.parse import unquote_plus
 from konektor.services.errors import Refusal
 from konektor.services.executor import templates
 from konektor.services.executor.arguments import TYPE_WORDS, converted
-from konektor.services.executor.definition import Auth, Header, Parameter, QueryPair, ToolDefinition
+from konektor.services.executor.definition import (
+    Auth,
+    Header,
+    Mcp,
+    Parameter,
+    QueryPair,
+    ToolDefinition,
+)
 from konektor.services.executor.graphql_documents import read_operation
 from konektor.services.executor.schemas import Inliner
 from konektor.services.executor.secrets import is_credential_name, secret_pairs
@@ -26,6 +33,8 @@ _CHOICE_TYPES = {"string": (str,), "number": (int, float), "integer": (int,)}
 def tidy_definition(definition: ToolDefinition) -> ToolDefinition:
     if definition.kind == "code":
         definition = _as_code(definition)
+    if definition.mcp:
+        definition = _with_mcp(definition, definition.mcp)
     url, moved = _without_credentials(definition.url)
     again = {pair.name for pair in moved}
     query = [pair for pair in definition.query if pair.value or pair.name not in again]
@@ -76,6 +85,21 @@ def _as_code(definition: ToolDefinition) -> ToolDefinition:
         "entry_function": definition.entry_function or "run",
     }
     return definition.model_copy(update=changes)
+
+
+def _with_mcp(definition: ToolDefinition, mcp: Mcp) -> ToolDefinition:
+    """Its server is its address, and it is a write until staff say that it only reads."""
+    url, credentials = _without_credentials(mcp.url)
+    changes: dict[str, Any] = {"url": url}
+    if mcp.pinned and mcp.pinned.name != (mcp.tool or definition.name):
+        changes |= {"pinned": None, "paused": False}
+    tidy = {"mcp": mcp.model_copy(update=changes)}
+    if definition.kind == "mcp":
+        return definition.model_copy(update={**tidy, "url": mcp.url, "method": "POST"})
+    if credentials or "@" in split_url(url)[0]:
+        detail = "While the code runs, this address cannot keep its key or password. Remove that."
+        raise Refusal("invalid", detail, field="mcp.url")
+    return definition.model_copy(update=tidy)
 
 
 def tidy_auth(auth: Auth) -> Auth:

@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
-from konektor.services.executor.definition import Auth
+from konektor.services.executor.definition import Auth, Pin
 from konektor.services.net.connections import ClientCertificate
+
+TOOL_CHANGED = "mcp_tool_changed"
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,3 +54,18 @@ class Outcome:
     preview: str = ""  # The start of the answer.
     answer: Any = None  # The whole parsed answer; shown by a test, never stored.
     unhealthy: bool = False  # Counts toward the circuit breaker: no answer, a 429 or a 5xx.
+
+
+@dataclass(frozen=True, slots=True)
+class Offered:
+    """A tool in an MCP server's list."""
+
+    pin: Pin
+    title: str
+    claims_to_read: bool  # Shown to staff, and never believed.
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    tools: list[Offered]
+    cut: bool  # The server has more than these.

@@ -4,7 +4,7 @@ import asyncio
 import socket
 import ssl
 import zlib
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -28,6 +28,8 @@ from konektor.services.net.egress import AddressRefused, Egress
 
 _DEFAULT_HEADERS = {"User-Agent": "Konektor", "Accept": "*/*", "Accept-Encoding": "gzip"}
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
+_INFLATED_CHUNK = 65_536
+_FAULTS = (TimeoutError, httpx.HTTPError, aiohttp.ClientError, ConnectionLost, zlib.error)
 
 
 class NetError(Exception):
@@ -52,6 +54,50 @@ class Answer:
     headers: httpx.Headers
     body: bytes
     too_large: bool = False  # Then `body` is only its start.
+
+
+@dataclass(frozen=True, slots=True)
+class Stream:
+    """An answer whose body is yet to come. Its reader bounds time and size, and closes it."""
+
+    _response: httpx.Response
+    _seconds: float
+
+    @property
+    def status(self) -> int:
+        return self._response.status_code
+
+    @property
+    def headers(self) -> httpx.Headers:
+        return self._response.headers
+
+    async def chunks(self) -> AsyncIterator[bytes]:
+        """Inflated, a bounded piece at a time. Raises NetError."""
+        inflater = _inflater_for(self._response)
+        assert isinstance(self._response.stream, httpx.AsyncByteStream)
+        try:
+            async for chunk in self._response.stream:
+                if inflater is None:
+                    yield chunk
+                elif inflater.eof:
+                    return
+                while inflater and (piece := inflater.decompress(chunk, _INFLATED_CHUNK)):
+                    yield piece
+                    chunk = b"" if inflater.eof else inflater.unconsumed_tail
+        except _FAULTS as error:
+            raise _explain(error, self._seconds, self._response) from None
+
+    async def start(self, max_bytes: int) -> Answer:
+        """Reads that much of it, and closes it."""
+        try:
+            return await _read(self._response, max_bytes)
+        except _FAULTS as error:
+            raise _explain(error, self._seconds, self._response) from None
+        finally:
+            await self.close()
+
+    async def close(self) -> None:
+        await self._response.aclose()
 
 
 class _HeadersAsWritten(httpx.Headers):
@@ -84,28 +130,45 @@ class Network:
         certificate: ClientCertificate | None = None,
     ) -> Answer:
         """Pass `once` for a write: a stale kept-alive connection would blur its outcome."""
-        response = None
+        deadline = asyncio.get_running_loop().time() + seconds
+        stream = await self.open(
+            method,
+            url,
+            headers=headers,
+            body=body,
+            seconds=seconds,
+            once=once,
+            certificate=certificate,
+        )
+        try:
+            async with asyncio.timeout_at(deadline):
+                return await stream.start(max_bytes)
+        except TimeoutError:
+            raise timed_out(seconds, sent=True, status=stream.status) from None
+
+    async def open(
+        self,
+        method: str,
+        url: str,
+        *,
+        headers: Sequence[tuple[str, str]] = (),
+        body: bytes | None = None,
+        seconds: float,
+        once: bool = False,
+        certificate: ClientCertificate | None = None,
+    ) -> Stream:
+        """`seconds` covers the wait for the status and headers."""
         try:
             checked = self.egress.check(url)
             request = _request(method, checked, headers, body)
             request.extensions["timeout"] = {"connect": _connect_seconds(seconds)} if once else {}
             transport = self.transport(checked, once=once, certificate=certificate)
             async with asyncio.timeout(seconds):
-                response = await transport.handle_async_request(request)
-                return await _read(response, max_bytes)
+                return Stream(await transport.handle_async_request(request), seconds)
         except Refusal as refusal:
             raise NetError(refusal.code, refusal.detail, sent=False) from None
-        except (
-            TimeoutError,
-            httpx.HTTPError,
-            aiohttp.ClientError,
-            ConnectionLost,
-            zlib.error,
-        ) as error:
-            raise _explain(error, seconds, response) from None
-        finally:
-            if response is not None:
-                await response.aclose()
+        except _FAULTS as error:
+            raise _explain(error, seconds, None) from None
 
     def transport(
         self, url: httpx.URL, *, once: bool, certificate: ClientCertificate | None = None
@@ -157,9 +220,13 @@ def _request(
     return request
 
 
-async def _read(response: httpx.Response, max_bytes: int) -> Answer:
+def _inflater_for(response: httpx.Response) -> "zlib._Decompress | None":
     compressed = response.headers.get("content-encoding", "").lower() in ("gzip", "deflate")
-    inflater = zlib.decompressobj(_GZIP_OR_ZLIB) if compressed else None
+    return zlib.decompressobj(_GZIP_OR_ZLIB) if compressed else None
+
+
+async def _read(response: httpx.Response, max_bytes: int) -> Answer:
+    inflater = _inflater_for(response)
     body = bytearray()
     assert isinstance(response.stream, httpx.AsyncByteStream)
     started = False
