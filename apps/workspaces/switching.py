@@ -16,6 +16,7 @@ from apps.workspaces.models import Workspace
 from apps.workspaces.signed_in import SESSION_KEY, find_actor, memberships_of
 
 PAGES = ("/admin/", "/inbox/")
+_SCRIPT_HEADER = "X-Page-Workspace"  # shell.js adds it to what a page fetches.
 _LEFT_TOKENS = "workspace_tokens"
 
 
@@ -51,7 +52,7 @@ class WorkspaceMiddleware(MiddlewareMixin):
         actor = find_actor(request) if request.path.startswith(PAGES) else None
         if actor is None:
             return None
-        if slug := request.GET.get("workspace"):
+        if slug := request.GET.get("workspace") or request.headers.get(_SCRIPT_HEADER):
             actor = _enter(request, slug)
         elif (chosen := request.session.get(SESSION_KEY)) != actor.workspace.slug:
             switch_to(request, actor.workspace)
@@ -67,10 +68,10 @@ def _enter(request: HttpRequest, slug: str) -> Actor:
         raise Http404
     actor = vars(request)["actor"] = Actor.of_member(members[slug])
     query = request.GET.copy()
-    del query["workspace"]  # A model's list would take it for a filter.
+    query.pop("workspace", None)  # A model's list would take it for a filter.
     vars(request)["GET"] = query
     # What a page fetches in the background must not move the other tabs.
     opens_a_page = request.headers.get("Sec-Fetch-Mode", "navigate") == "navigate"
-    if request.method == "GET" and opens_a_page:
+    if request.method == "GET" and opens_a_page and _SCRIPT_HEADER not in request.headers:
         switch_to(request, actor.workspace)
     return actor

@@ -91,6 +91,8 @@ def test_a_form_stays_in_its_workspace_when_another_tab_switches(team, browsers)
     press(second, "Make the workspace")
     expect(second.get_by_label("Workspace: Second shop")).to_be_visible()
 
+    fetched = first.evaluate("fetch('/admin/settings/').then((answer) => answer.text())")
+    assert 'aria-label="Workspace: Test shop"' in fetched
     press(first, "Save")
     expect(first.get_by_text("You have switched to Second shop")).to_be_visible()
     with first.expect_popup() as opened:

@@ -1,5 +1,14 @@
-// What every page shares: menus that close, and buttons that copy.
+// What every page shares: its workspace, menus that close, and buttons that copy.
 {
+  // Another tab may switch workspace. Whatever this page's scripts send stays in this one.
+  const send = window.fetch;
+  window.fetch = (address, options) => {
+    const headers = new Headers(options?.headers ?? address.headers);
+    const slug = document.querySelector("[data-page-workspace]")?.dataset.pageWorkspace;
+    if (slug) headers.set("X-Page-Workspace", slug); // The CSP lets it go to no other site.
+    return send(address, { ...options, headers });
+  };
+
   const openMenus = () => document.querySelectorAll(".k-menu[open]");
 
   const copy = async (button) => {
