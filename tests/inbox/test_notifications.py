@@ -104,6 +104,20 @@ def test_one_reminder_comes_before_expiry(team, mailbox, slack):
         assert [line.partition(":")[0] for line in lines] == ["Approval needed", "Expires soon"]
 
 
+def test_a_card_that_asks_again_is_announced_again_and_still_has_one_reminder(team, shop, slack):
+    team.add_stock()
+    team.add_refund(lookup={"tool": "Check stock", "arguments": {"code": "order"}})
+    card = team.ask_refund()
+    eventually(slack)
+    shop.on("GET", "/stock/*", {"data": {"stock": 0}})
+
+    assert ok(team.approve(card))["status"] == "pending"
+    settle(team)
+
+    headlines = sorted(message["text"].partition(":")[0] for message in slack())
+    assert headlines == ["Approval needed", "Approval needed", "Expires soon"]
+
+
 def test_a_draft_is_announced_without_a_reminder(team, slack):
     team.add_refund(mode="draft_only")
     ok(team.call("Refund", {"order": "1", "amount": 5}))

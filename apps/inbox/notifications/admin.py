@@ -21,7 +21,7 @@ from apps.workspaces.runtime.process import run_on_loop
 
 PAGE = "admin:notifications"
 
-links.append(Link("Workspace", 35, "Notifications", "notifications", PAGE, Scope.DECIDE))
+links.append(Link("Workspace", 15, "Notifications", "notifications", PAGE, Scope.DECIDE))
 
 
 class SlackForm(forms.Form):

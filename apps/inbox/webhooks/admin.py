@@ -9,7 +9,7 @@ from django.shortcuts import redirect
 
 from apps.inbox.webhooks import actions
 from apps.inbox.webhooks.deliveries import KEPT_FOR
-from apps.inbox.webhooks.models import DeliveryStatus, EventType, Webhook
+from apps.inbox.webhooks.models import Delivery, DeliveryStatus, EventType, Webhook
 from apps.workspaces.access import Actor, fetch, parse_id
 from apps.workspaces.admin.forms import submit
 from apps.workspaces.admin.navigation import Link, links
@@ -17,6 +17,7 @@ from apps.workspaces.fields import secret_hint
 from apps.workspaces.models import Scope
 from apps.workspaces.pages import admin_page, render_page
 from konektor.services.errors import Conflict
+from konektor.services.net.egress import parse_url
 
 PAGE_SIZE = 25
 _FILTERS = {
@@ -26,7 +27,7 @@ _FILTERS = {
     DeliveryStatus.DELIVERED: "Delivered",
 }
 
-links.append(Link("Workspace", 30, "Webhooks", "webhook", "admin:webhooks", Scope.CONFIGURE))
+links.append(Link("Workspace", 25, "Webhooks", "webhook", "admin:webhooks", Scope.CONFIGURE))
 
 
 class WebhookForm(forms.Form):
@@ -44,11 +45,15 @@ class WebhookForm(forms.Form):
 
 @admin_page("webhooks/", name="webhooks", scope=Scope.CONFIGURE)
 def webhook_list(request: HttpRequest, actor: Actor) -> HttpResponse:
-    listed = [
-        (webhook, actions.deliveries_of(webhook).filter(attempts__gt=0).order_by("-pk").first())
-        for webhook in actions.webhooks_of(actor).order_by("-pk")
-    ]
+    listed = [(each, _most_telling(each)) for each in actions.webhooks_of(actor).order_by("-pk")]
     return render_page(request, "webhooks/list.html", {"title": "Webhooks", "webhooks": listed})
+
+
+def _most_telling(webhook: Webhook) -> Delivery | None:
+    """One that waits for another attempt, or else the newest that was tried."""
+    tried = actions.deliveries_of(webhook).filter(attempts__gt=0)
+    retrying = tried.filter(due_at__isnull=False).order_by("due_at").first()
+    return retrying or tried.order_by("-pk").first()
 
 
 @admin_page("webhooks/new/", name="new_webhook", scope=Scope.CONFIGURE)
@@ -110,7 +115,7 @@ def renew(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     if request.method == "POST":
         return _show_secret(request, *actions.renew_secret(actor, id))
     effect = (
-        f"{fetch(actor, Webhook, id)} will refuse events until it has the new secret. "
+        f"{_program(actor, id)} will refuse events until it has the new secret. "
         "Konektor tries them again for a day."
     )
     return _confirm(request, "Make a new secret?", effect, "Make a new secret")
@@ -123,10 +128,14 @@ def delete(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
         messages.success(request, "The webhook was deleted.")
         return redirect("admin:webhooks")
     effect = (
-        f"{fetch(actor, Webhook, id)} gets nothing more, not even what is still waiting, and its "
-        "deliveries are deleted. This cannot be undone."
+        f"{_program(actor, id)} gets nothing more from it, not even what is still waiting, and "
+        "its deliveries are deleted. This cannot be undone."
     )
     return _confirm(request, "Delete this webhook?", effect, "Delete")
+
+
+def _program(actor: Actor, webhook_id: str) -> str:
+    return f"The program at {parse_url(fetch(actor, Webhook, webhook_id).url).host}"
 
 
 def _confirm(request: HttpRequest, title: str, effect: str, verb: str) -> HttpResponse:
