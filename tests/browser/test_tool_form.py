@@ -224,7 +224,7 @@ def test_an_operation_of_an_uploaded_wsdl_gives_typed_parameters(team, page, for
 def test_a_browser_saves_any_tool_unchanged(team, page, form):
     for tool in map(team.add_tool, odd_tools()):
         form.open(tool)
-        has_advanced = tool["mode"] is not None or tool["output_schema"] is not None
+        has_advanced = tool["output_schema"] is not None
         expect(page.get_by_label("Timeout (ms)")).to_be_visible(visible=has_advanced)
         form.save()
         assert json.dumps(ok(team.get(f"/tools/{tool['id']}"))) == json.dumps(tool)

@@ -16,12 +16,6 @@ from tests.support.tool_form import ToolForm
 from tests.support.tools import parameter, stock_tool
 
 SAMPLE = {"sample.code": "A1"}
-REST_ONLY = {
-    *("rules", "owner_rule", "lookup", "identifies", "sensitive_parts", "hidden_parts"),
-    *("environments", "environment_settings", "sectors", "publisher", "external_id"),
-    *("parameters.currency", "parameters.unit", "parameters.decimals"),
-    *("mcp", "code", "entry_function", "hosts", "runs"),
-}
 
 
 @pytest.fixture
@@ -53,7 +47,14 @@ def test_no_setting_of_a_tool_lacks_a_field_by_accident():
         "soap": definition.Soap,
         "auth": definition.Auth,
         "circuit_breaker": definition.CircuitBreaker,
+        "rules": definition.Rule,
+        "mcp": definition.Mcp,
+        "lookup": definition.Lookup,
+        "identifies": definition.Identification,
     }
+    del parts["environment_settings"]
+    for name in ("dev", "staging", "prod"):
+        parts[f"environment_settings.{name}"] = definition.EnvironmentSettings
     wanted = {name for name, part in parts.items() if part is None} | {
         f"{name}.{field.alias or key}"
         for name, part in parts.items()
@@ -63,7 +64,9 @@ def test_no_setting_of_a_tool_lacks_a_field_by_accident():
     placed = {field.stored_at for field in FIELDS} | {
         f"{rows.name}.{field.stored_at}" for rows in ROWS for field in rows.fields
     }
-    assert wanted - placed - REST_ONLY == {"auth.authorize_url"}  # Only a profile can have one.
+    placed |= {item.also for item in (*FIELDS, *ROWS)}
+    # Only a profile can have the first. The others are set by reviewing the server's tool.
+    assert wanted - placed == {"auth.authorize_url", "mcp.pinned", "mcp.paused"}
 
 
 def test_opening_and_saving_changes_nothing_and_shows_no_secret(team, client):

@@ -7,17 +7,18 @@ from typing import Any
 
 from django.template.loader import render_to_string
 
+from apps.tools.admin.tool_conditions import OPERATORS
 from apps.tools.admin.tool_fields import Field, Holder, Rows, holds
 from apps.tools.admin.tool_form import texts_of
+from apps.tools.admin.tool_pickers import CLAUSES, ENVIRONMENTS, with_pickers
+from apps.tools.admin.tool_policy_sections import ENVIRONMENT_NAMES
 from apps.tools.admin.tool_sections import DEFAULTS, FIELDS, ROWS, SECTIONS
-from apps.tools.models import AuthProfile, CertificateProfile
+from apps.tools.models import AuthProfile, CertificateProfile, Tool
 from apps.workspaces.models import Workspace
 
 NEW_ROW = "NEW"  # The browser puts a number in its place.
-_PROFILES: dict[str, type[AuthProfile | CertificateProfile]] = {
-    "auth.profile": AuthProfile,
-    "mtls_profile": CertificateProfile,
-}
+_AUTH_PROFILES = ("auth.profile", *(f"environment_settings.{e}.profile" for e in ENVIRONMENTS))
+_USUAL = with_pickers(DEFAULTS)
 
 
 @dataclass(frozen=True)
@@ -43,17 +44,26 @@ class Filler:
 
     def __init__(self, workspace: Workspace, hints: Mapping[str, str]) -> None:
         self._hints = hints
-        self._profiles = {
-            name: sorted(model.objects.filter(workspace=workspace).values_list("name", flat=True))
-            for name, model in _PROFILES.items()
+        self._reads = _reads_of(workspace)
+        self._offered = {
+            **dict.fromkeys(_AUTH_PROFILES, _names_of(AuthProfile, workspace)),
+            "mtls_profile": _names_of(CertificateProfile, workspace),
+            "lookup.tool": list(self._reads),
         }
 
     def context(self, base: Holder) -> dict[str, Any]:
         """`base` is a definition with its secrets left blank."""
-        lists = {rows.name: self._rows(rows, base[rows.name]) for rows in ROWS}
+        shown = with_pickers(base)
+        lists = {rows.name: self._rows(rows, shown[rows.name]) for rows in ROWS}
         return {
             "base": json.dumps(base),
-            "form": self._controls(FIELDS, base, DEFAULTS, "") | lists,
+            "form": self._controls(FIELDS, shown, _USUAL, "") | lists,
+            "environments": ENVIRONMENT_NAMES,
+            "pickers": {
+                "reads": self._reads,
+                "clauses": CLAUSES,
+                "operators": {name: one.kinds for name, one in OPERATORS.items()},
+            },
             "sections": [f"tools/form/{name}.html" for name in SECTIONS],
         }
 
@@ -91,5 +101,23 @@ class Filler:
 
     def _options(self, field: Field, chosen: str) -> dict[str, str]:
         """A value that is not on offer stays chosen, so that saving does not change it."""
-        more = (*self._profiles.get(field.name, ()), chosen)
-        return {**field.options, **{name: name for name in more if name not in field.options}}
+        more = (*self._offered.get(field.name, ()), chosen)
+        others = {name: field.rare.get(name, name) for name in more if name not in field.options}
+        return {**field.options, **others}
+
+
+def _names_of(model: type[AuthProfile | CertificateProfile], workspace: Workspace) -> list[str]:
+    return sorted(model.objects.filter(workspace=workspace).values_list("name", flat=True))
+
+
+def _reads_of(workspace: Workspace) -> dict[str, dict[str, list[str]]]:
+    """What each tool that can be a look-up takes, and which parts it gives."""
+    tools = Tool.objects.filter(workspace=workspace).defer("secrets").order_by("name")
+    return {
+        read.name: {
+            "takes": [one.name for one in read.parameters if not one.source],
+            "gives": read.response_parts,
+        }
+        for read in (tool.definition for tool in tools)
+        if not (read.is_write or read.identifies or read.kind == "code")
+    }

@@ -8,7 +8,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import reverse
 
-from apps.tools.admin import tool_trials, tool_wsdl
+from apps.tools.admin import tool_mcp, tool_rules, tool_trials, tool_wsdl
 from apps.tools.admin.tool_controls import Filler
 from apps.tools.admin.tool_editing import Editing
 from apps.tools.admin.tool_form import damaged
@@ -88,7 +88,7 @@ def _save(editing: Editing) -> dict[str, Any]:
     revision = editing.text("revision")
     if not (revision.isdecimal() and len(revision) < 12):
         raise damaged()
-    tool = save_tool(editing.actor, editing.definition(), editing.tool, revision=int(revision))
+    tool = save_tool(editing.actor, editing.pinned(), editing.tool, revision=int(revision))
     forget_draft(editing.request)
     advice = "" if tool.enabled else " Switch it on when the agent should use it."
     messages.success(editing.request, f"Saved “{tool.name}”.{advice}")
@@ -107,6 +107,9 @@ _ACTIONS: dict[str, Callable[[Editing], dict[str, Any]]] = {
     "parse": _parse,
     "test": tool_trials.test,
     "parts": tool_trials.pick_parts,
+    "replay": tool_rules.replay,
+    "condition": tool_rules.condition,
+    "server": tool_mcp.read_from_server,
     "operations": tool_wsdl.list_operations,
     "operation": tool_wsdl.use_operation,
 }

@@ -32,6 +32,7 @@ class Kind:
 @dataclass(frozen=True)
 class Field:
     """`when` says when it shows: `a=1,2 b=3 | c=4` is (a is 1 or 2, and b is 3) or c is 4.
+    `a!=1,2` is that a is neither.
 
     Its value sits in the definition at `path`, or else at its dotted name. A field with `derive`
     shows something about the whole tool or row, and is stored only if it has a `path`.
@@ -47,7 +48,8 @@ class Field:
     when: str = ""
     derive: Callable[[Holder], str] | None = None
     path: str = ""
-    also: str = ""  # Another path at which the definition may keep this secret.
+    also: str = ""  # Another path whose refusals, and whose stored secret, show here.
+    rare: Mapping[str, str] = field(default_factory=dict)  # Options offered only while chosen.
 
     @property
     def stored_at(self) -> str:
@@ -62,17 +64,21 @@ class Rows:
     noun: str
     fields: tuple[Field, ...]
     blank: Holder  # What a new row starts with.
+    also: str = ""  # As for a field.
 
 
 def holds(condition: str, texts: Mapping[str, str]) -> bool:
     return any(
-        all(texts.get(name, "") in values.split(",") for name, values in _terms(alternative))
+        all(
+            (texts.get(name.rstrip("!"), "") in values.split(",")) != name.endswith("!")
+            for name, values in _terms(alternative)
+        )
         for alternative in condition.split("|")
     )
 
 
 def names_in(condition: str) -> list[str]:
-    return [name for name, _ in _terms(condition.replace("|", " "))]
+    return [name.rstrip("!") for name, _ in _terms(condition.replace("|", " "))]
 
 
 def _terms(alternative: str) -> list[list[str]]:
@@ -125,15 +131,18 @@ def _read_body(text: str, body: Holder) -> Any:
 
 
 TEXT = Kind("text")
+HIDDEN = Kind("hidden")
 SECRET = Kind("password")
 SELECT = Kind("select")
 SENTENCES = Kind("textarea")
 CODE = Kind("code")
+PYTHON = Kind("editor")
 NUMBER = Kind("number", read=_read_number)
 TICK = Kind("checkbox", lambda value, _: TICKED if value else "", lambda text, _: bool(text))
 NULL_IF_TICKED = Kind("checkbox", read=lambda text, _: None if text else UNSET)
 JSON = Kind("code", lambda value, _: pretty(value), _read_json)
 BODY = Kind("code", _show_body, _read_body)
 LIST = Kind("textarea", lambda items, _: ", ".join(items or ()))  # parse_definition splits it.
+WORDS = Kind("textarea", LIST.show, lambda text, _: text.replace(",", " ").split())
 CHOICES = Kind("text", _show_choices, _read_choices)
 EXAMPLE = Kind("text", read=_read_example)

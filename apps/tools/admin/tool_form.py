@@ -10,6 +10,7 @@ from copy import deepcopy
 from typing import Any
 
 from apps.tools.admin.tool_fields import UNSET, Field, Holder, Rows, holds, names_in
+from apps.tools.admin.tool_pickers import Picked, with_pickers
 from apps.tools.admin.tool_sections import DEFAULTS, FIELDS, OPTIONAL_OBJECTS, ROWS
 from konektor.services import jsontext
 from konektor.services.errors import Refusal
@@ -48,7 +49,10 @@ def put(data: dict[str, Any], path: str, value: Any) -> None:
 
 
 class Submission:
-    """A posted form. `data` is the whole definition, and `unreadable` what could not go in it."""
+    """A posted form. `data` is the whole definition, and `unreadable` what could not go in it.
+
+    `unfinished` are the problems of its pickers, which matter only to the rules and the identity.
+    """
 
     def __init__(self, posted: Mapping[str, str]) -> None:
         self.posted = posted
@@ -56,7 +60,9 @@ class Submission:
         self._controls: dict[str, str] = {}  # The name in the form, by path in the definition.
         try:
             self.base = jsontext.loads(posted["base"])
+            self._shown = with_pickers(self.base)
             self.data = self._read_tool()
+            self.unfinished = Picked(self.data).problems
         except (ValueError, LookupError, TypeError, AttributeError):
             raise damaged() from None
 
@@ -65,29 +71,34 @@ class Submission:
             raise Refusal("invalid", "Some of the JSON cannot be read.", fields=self.unreadable)
         return self.data
 
+    def finished(self) -> dict[str, Any]:
+        if problems := self.unreadable | self.unfinished:
+            raise Refusal("invalid", "Some of the form is unfinished.", fields=problems)
+        return self.data
+
     def control_of(self, path: str) -> str:
         """The field that holds this path of the definition; blank if there is none."""
-        if path.startswith(SAMPLE):
+        if path.startswith((SAMPLE, "sample:")):
             return path
         while path and path not in self._controls:
             path = path.rpartition(".")[0]
         return self._controls.get(path, "")
 
     def _read_tool(self) -> dict[str, Any]:
-        data = self._read(FIELDS, self.base, DEFAULTS, self.posted)
+        data = self._read(FIELDS, self._shown, DEFAULTS, self.posted)
         for name, condition in OPTIONAL_OBJECTS.items():
             if not holds(condition, self.posted):
                 data[name] = None
         return data | {rows.name: self._read_rows(rows) for rows in ROWS}
 
     def _read_rows(self, rows: Rows) -> list[dict[str, Any]]:
-        """A row's number is its place in the base; rows added since have higher ones."""
+        """In the order posted. A row's number is its place in the base, or higher if it is new."""
         posted: dict[int, dict[str, str]] = {}
         for name, text in self.posted.items():
             if (match := _ROW_NAME.fullmatch(name)) and match[1] == rows.name:
                 posted.setdefault(int(match[2]), {})[match[3]] = text
-        self._controls[rows.name] = rows.name
-        before, untouched = self.base[rows.name], texts_of(rows.fields, rows.blank, rows.blank)
+        self._controls |= dict.fromkeys(filter(None, (rows.name, rows.also)), rows.name)
+        before, untouched = self._shown[rows.name], texts_of(rows.fields, rows.blank, rows.blank)
         read: list[dict[str, Any]] = []
         for number, texts in posted.items():
             if any(texts.get(name, "") != text for name, text in untouched.items()):
@@ -145,4 +156,6 @@ def _place(data: Holder, path: str) -> tuple[Holder, str]:
 
 
 def _as_typed(field: Field, text: str) -> str:
-    return _LINE_BREAK.sub("\n" if field.kind.widget in ("textarea", "code") else "", text)
+    return _LINE_BREAK.sub(
+        "\n" if field.kind.widget in ("textarea", "code", "editor") else "", text
+    )

@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from apps.tools.admin.tool_policy_sections import ENVIRONMENT_NAMES
 from apps.tools.admin.tool_sections import FIELDS, ROWS
 from apps.tools.models import Tool
 from apps.tools.saving import save_tool
@@ -31,6 +32,12 @@ _LABELS = {path: field.label for path, field in _FIELDS.items()} | {
     "enabled": "On",
     "reads_only": "Only reads",
     "auth.name": "Name of the header or key",
+    "environments": "Environments",
+    "identifies.values": "Values that identify the customer",
+    "lookup.arguments": "Values of the look-up",
+    "mcp.pinned": "As pinned from the MCP server",
+    "mcp.paused": "Paused",
+    **{f"environment_settings.{name}": words for name, words in ENVIRONMENT_NAMES.items()},
 }
 _NOUNS = {rows.name: rows.noun.capitalize() for rows in ROWS}
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from apps.tools.calls import circuits
 from apps.tools.models import Tool
+from konektor.services.executor.definition import ToolDefinition
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Marks:
     mode: Mark
     breaker: Mark | None
     can_reset: bool
+    review: str  # Why an MCP tool sends nothing until staff have looked at it.
 
 
 _READ = Mark("Read", "good", "It only reads, so it runs by itself.")
@@ -40,4 +42,12 @@ def marks_of(tool: Tool) -> Marks:
         _READ if reads else _MODES[mode],
         _BREAKERS[state] if state else None,
         can_reset=state not in (None, "closed"),
+        review=_review_of(tool.definition),
     )
+
+
+def _review_of(definition: ToolDefinition) -> str:
+    mcp = definition.mcp
+    if not (mcp and definition.kind == "mcp" and mcp.needs_review):
+        return ""
+    return "Paused: its server has changed it" if mcp.paused else "Not yet read from its server"

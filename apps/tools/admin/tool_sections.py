@@ -4,14 +4,19 @@ To add a setting, declare it here and place it in the section's template as `{{ 
 with `_` for each dot.
 """
 
+from typing import get_args
+
 from apps.tools.admin import tool_fields as kinds
 from apps.tools.admin.tool_fields import TICKED, Field, Holder, Rows
+from apps.tools.admin.tool_pickers import SOURCES
+from apps.tools.admin.tool_policy_sections import IDENTITY, REACH, RULES
 from konektor.services.executor.definition import (
     Body,
     CircuitBreaker,
     Header,
     Parameter,
     QueryPair,
+    ReturnType,
     Soap,
     ToolDefinition,
 )
@@ -19,6 +24,9 @@ from konektor.services.executor.definition import (
 _BODY = "protocol=rest,graphql body.kind=json,form,multipart,raw"
 _WSDL = "protocol=soap soap_source=wsdl"
 _ENVELOPE = "protocol=soap soap_source=envelope"
+_CODE = "protocol=code,both"
+_MCP = "protocol=mcp,both"
+_MONEY = "type=money"
 _OAUTH = "auth.kind=oauth2"
 _BREAKER = f"breaker={TICKED}"
 
@@ -27,6 +35,8 @@ OPTIONAL_OBJECTS = {
     "graphql": "protocol=graphql",
     "soap": "protocol=soap",
     "body": _BODY,
+    "mcp": _MCP,
+    "lookup": "lookup.tool!=",
     "circuit_breaker": _BREAKER,
 }
 DEFAULTS = ToolDefinition(
@@ -38,6 +48,7 @@ _TYPES = {
     "number": "Number",
     "boolean": "Yes/No",
     "integer": "Whole number",
+    "money": "Money",
     "array": "List",
     "object": "Object",
 }
@@ -48,7 +59,9 @@ def _blank(part: type[Parameter | Header | QueryPair]) -> dict[str, object]:
 
 
 def _protocol(tool: Holder) -> str:
-    return next((name for name in ("graphql", "soap") if tool.get(name)), "rest")
+    if tool.get("code") and tool.get("mcp"):
+        return "both"
+    return next((name for name in ("code", "mcp", "graphql", "soap") if tool.get(name)), "rest")
 
 
 def _soap_source(tool: Holder) -> str:
@@ -66,14 +79,36 @@ _BASICS = (
 
 _REQUEST = (
     Field("protocol", "Protocol", kinds.SELECT, derive=_protocol,
-          options={"rest": "REST (most APIs)", "graphql": "GraphQL", "soap": "SOAP"}),
+          options={"rest": "REST (most APIs)", "graphql": "GraphQL", "soap": "SOAP",
+                   "code": "Code (Python)", "mcp": "MCP"},
+          rare={"both": "Both code and MCP"}),
+    Field("runs", "Which one runs", kinds.SELECT, "The other is kept, and exported.",
+          when="protocol=both", options={"": "Choose one", "code": "The code",
+                                         "mcp": "The MCP server"}),
     Field("method", "Method", kinds.SELECT, when="protocol=rest",
           options={name: name for name in ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD")}),
     Field("url", "URL", kinds.TEXT,
           "Put a name in braces wherever the agent supplies a value, in the path or the query.",
-          example="https://api.yourshop.com/stock/{product_code}"),
+          example="https://api.yourshop.com/stock/{product_code}",
+          when="protocol=rest,graphql,soap"),
+    Field("code", "Python code", kinds.PYTHON,
+          "It reaches the world only through call_tool(name, arguments) and http(method, url). "
+          "Each change that it makes waits for its own approval.", when=_CODE,
+          example='def run(product_code):\n    return call_tool("Check stock", code=product_code)'),
+    Field("entry_function", "Entry function", kinds.TEXT,
+          "It is called with the parameters, by name.", when=_CODE),
+    Field("hosts", "Hosts", kinds.WORDS,
+          "Where http() may send. Only the first gets the authentication and the headers.",
+          when=_CODE, example="api.yourshop.com"),
+    Field("mcp.url", "Address of the MCP server", kinds.TEXT, when=_MCP,
+          example="https://mcp.yourshop.com/mcp"),
+    Field("mcp.transport", "Transport", kinds.SELECT, when=_MCP, path="mcp.transport",
+          derive=lambda tool: (tool.get("mcp") or {}).get("transport", "streamable-http"),
+          options={"streamable-http": "Streamable HTTP (usual)", "sse": "SSE (older servers)"}),
+    Field("mcp.tool", "The server's tool", kinds.TEXT, "Its name on that server.", when=_MCP),
     Field("reads_only", "This only reads data, as a search does, so it needs no approval",
-          kinds.TICK, when="protocol=rest method=POST | protocol=soap"),
+          kinds.TICK,
+          when="protocol=rest method=POST | protocol=soap,mcp | protocol=both runs=mcp"),
     Field("graphql.document", "GraphQL document", kinds.CODE,
           "It is sent as written. Its $variables are the parameters.", when="protocol=graphql",
           example="query ($sku: String!) { product(sku: $sku) { name stock } }"),
@@ -132,9 +167,20 @@ _PARAMETERS = (
         Field("choices", "Fixed choices", kinds.CHOICES, "Only if the value must come from a list.",
               when="type=string,number,integer,array", example="regular, express"),
         Field("example", "Example", kinds.EXAMPLE, "The test starts with it."),
-        Field("source", "Taken from the customer", kinds.TEXT,
-              "Konektor fills it in, and the agent can neither see nor choose it.",
-              example="customer.id"),
+        Field("currency", "Currency", kinds.TEXT, "Its three-letter code.", when=_MONEY,
+              example="USD"),
+        Field("unit", "Your API takes 19.99 as", kinds.SELECT,
+              "The agent, cards and rules always use 19.99.", when=_MONEY,
+              options={"major": "19.99, a number", "minor": "1999, in cents",
+                       "text": '"19.99", in quotes'}),
+        Field("decimals", "Decimals", kinds.NUMBER, "Left blank, it follows the currency.",
+              when=_MONEY),
+        Field("filled_by", "Filled in with", kinds.SELECT,
+              "The agent can neither see nor choose a verified customer's value.", also="source",
+              options={"": "What the agent says", **SOURCES,
+                       "other": "Another value of the customer"}),
+        Field("source", "Taken from the customer", kinds.TEXT, when="filled_by=other",
+              example="customer.account_id"),
         Field("sensitive", "Sensitive, like a card number", kinds.TICK),
         Field("schema", "JSON Schema", kinds.JSON, "Bounds, or the shape of a list or an object."),
     )),
@@ -174,14 +220,14 @@ _ANSWER = (
     Field("response_parts", "Parts of the answer for the AI", kinds.LIST,
           "The agent gets only these; left blank, it gets everything. After a test you can click "
           "them instead of typing.", example="data.name, data.stock"),
+    Field("hidden_parts", "Parts hidden from the AI", kinds.LIST,
+          "They are removed from the answer before the agent reads it.", example="data.cost"),
+    Field("sensitive_parts", "Sensitive parts", kinds.LIST,
+          "The agent reads them, but Activity, logs, exports and webhooks show ••••.",
+          example="data.address"),
 )
 
 _ADVANCED = (
-    Field("mode", "Approval", kinds.SELECT, options={
-        "": "Reads run, and changes wait for approval",
-        "requires_approval": "Always wait for approval",
-        "draft_only": "Leave a draft for a teammate to send",
-        "immediate": "Run at once, even if it changes data"}),
     Field("timeout_ms", "Timeout (ms)", kinds.NUMBER, "1,000 ms is one second."),
     Field("rate_limit_per_minute", "Rate limit a minute", kinds.NUMBER, "Blank is no limit."),
     Field("mtls_profile", "mTLS profile", kinds.SELECT, "If the API asks for a certificate.",
@@ -206,7 +252,7 @@ _ADVANCED = (
           "A CEL condition under which a person must check what happened.",
           example='answer.status == "pending"'),
     Field("return_type", "Return type", kinds.SELECT, "The agent is told to expect it.",
-          options={"": "Not stated"} | {k: v for k, v in _TYPES.items() if k != "integer"}),
+          options={"": "Not stated"} | {name: _TYPES[name] for name in get_args(ReturnType)}),
     Field("output_schema", "Output schema", kinds.JSON,
           "A JSON Schema. An answer that differs is pointed out in the test and in Activity."),
 )
@@ -218,6 +264,9 @@ SECTIONS: dict[str, tuple[Field | Rows, ...]] = {
     "parameters": _PARAMETERS,
     "authentication": _AUTHENTICATION,
     "answer": _ANSWER,
+    "rules": RULES,
+    "identity": IDENTITY,
+    "reach": REACH,
     "advanced": _ADVANCED,
     "test": (),
     "save": (Field("enabled", "On: the agent may use it", kinds.TICK),),

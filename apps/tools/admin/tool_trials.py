@@ -4,13 +4,16 @@ from typing import Any
 
 import httpx
 from django.template.loader import render_to_string
+from rest_framework.exceptions import ValidationError
 
 from apps.activity.models import Call
 from apps.tools.admin.tool_editing import Editing
-from apps.tools.admin.tool_fields import pretty
+from apps.tools.admin.tool_fields import JSON, UNSET, pretty
 from apps.tools.admin.tool_form import SAMPLE, damaged
+from apps.tools.admin.tool_pickers import ENVIRONMENTS
 from apps.tools.calls.reports import report
 from apps.tools.calls.trials import Trial, preview, run_test
+from apps.workspaces.api.serializers import CustomerField
 from apps.workspaces.runtime.process import run_on_loop
 from konektor.services import jsontext
 from konektor.services.errors import Refusal
@@ -23,44 +26,87 @@ from konektor.services.executor.scrubbing import Scrubber
 from konektor.services.executor.templates import as_text
 from konektor.services.executor.tool import PreparedTool
 from konektor.services.net.client import Answer
+from konektor.services.policy.customers import Customer, bound_values
+from konektor.services.policy.environments import in_environment
+from konektor.services.policy.screens import Screen
 
 _OF_SAMPLES = ("missing_parameter", "wrong_type")
-_ANSWER_KEYS = ("response_parts", "return_type", "output_schema")
+_PART_LISTS = ("response_parts", "hidden_parts", "sensitive_parts")
+_ANSWER_KEYS = (*_PART_LISTS, "return_type", "output_schema")
 _GLIMPSE_CHARACTERS = 60
 
 
 def test(editing: Editing) -> dict[str, Any]:
-    actor, data = editing.actor, editing.definition()
+    actor, data = editing.actor, editing.pinned()
     samples = {
         name.removeprefix(SAMPLE): text
         for name, text in editing.form.posted.items()
         if name.startswith(SAMPLE) and text
     }
     confirm = bool(editing.text("confirm"))
+    environment, customer = editing.text("sample:environment") or "prod", _customer(editing)
+    if environment not in ENVIRONMENTS:
+        raise damaged()
     try:
-        trial = run_on_loop(run_test(actor, data, samples, stored=editing.tool, confirm=confirm))
+        trial = run_on_loop(
+            run_test(
+                actor,
+                data,
+                samples,
+                stored=editing.tool,
+                confirm=confirm,
+                environment=environment,
+                customer=customer,
+            )
+        )
     except Refusal as refusal:
         if refusal.code == "confirmation_needed":
-            context = {"sent": preview(actor, data, samples)}
+            context = {"sent": preview(actor, *_as_tested(data, samples, environment, customer))}
             return {"html": render_to_string("tools/form/test_confirm.html", context)}
         raise _beside_samples(refusal, editing) from None
-    return _result(trial, parse_definition(data).response_parts)
+    return _result(trial, parse_definition(data))
+
+
+def _customer(editing: Editing) -> Customer:
+    try:
+        others = JSON.read(editing.text("sample:others"), {})
+    except ValueError as error:
+        raise Refusal("invalid", str(error), field="sample:others") from None
+    if others is not UNSET and not isinstance(others, dict):
+        raise Refusal("invalid", 'Give an object, like {"tier": "gold"}.', field="sample:others")
+    typed = {name: editing.text(f"sample:{name}").strip() for name in ("id", "email", "phone")}
+    given = ({} if others is UNSET else others) | {n: text for n, text in typed.items() if text}
+    try:
+        return dict(CustomerField().run_validation(given))
+    except ValidationError as error:
+        raise Refusal("invalid", f"The sample customer: {error.detail}") from None
+
+
+def _as_tested(
+    data: dict[str, Any], samples: dict[str, str], environment: str, customer: Customer
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The tool and the values that the test will use, so that staff confirm that very request."""
+    definition = in_environment(parse_definition(data), environment)
+    moved = definition.as_json()
+    if definition.mcp:
+        moved["mcp"]["url"] = definition.url
+    return moved, samples | (bound_values(definition, customer) if customer else {})
 
 
 def pick_parts(editing: Editing) -> dict[str, Any]:
     """Judges the answer that the browser kept by the parts now in the form, one of them toggled."""
     definition = _answer_settings(editing)
-    parts = definition.response_parts
-    for part in parts:
-        steps_of(part, "response_parts")
+    key = editing.text("sample:click") or "response_parts"
+    if key not in _PART_LISTS or not editing.text("answer"):
+        raise damaged()
+    parts = getattr(definition, key)
     if toggled := editing.text("toggle"):
         others = [part for part in parts if steps_of(part) != steps_of(toggled)]
         parts = [*parts, toggled] if others == parts else others
-    if not editing.text("answer"):
-        raise damaged()
-    tool = PreparedTool(definition.model_copy(update={"response_parts": parts}))
+    definition = definition.model_copy(update={key: parts})
+    limits, screen = editing.actor.workspace.limits, Screen(definition, {}, None)
     answer = Answer(200, httpx.Headers(), editing.text("answer").encode())
-    outcome = Judge(tool, editing.actor.workspace.limits, None).of_answer(answer, Scrubber(()))
+    outcome = Judge(PreparedTool(definition), limits, screen).of_answer(answer, Scrubber(()))
     call = Call(
         status=outcome.status,
         code=outcome.code,
@@ -70,7 +116,7 @@ def pick_parts(editing: Editing) -> dict[str, Any]:
     )
     return {
         "parts": ", ".join(parts),
-        "picked": [path for path, _, picked in _offers(outcome.answer, parts) if picked],
+        "picked": [path for path, _, picked in _offers(_kept(editing), parts) if picked],
         "receives": report(call),
         "mismatch": outcome.mismatch,
     }
@@ -79,7 +125,18 @@ def pick_parts(editing: Editing) -> dict[str, Any]:
 def _answer_settings(editing: Editing) -> ToolDefinition:
     data = editing.form.whole()
     settings = {key: data.get(key) for key in _ANSWER_KEYS}
-    return parse_definition({"name": "-", "url": "https://answer.invalid", **settings})
+    definition = parse_definition({"name": "-", "url": "https://answer.invalid", **settings})
+    for key in _PART_LISTS:
+        for part in getattr(definition, key):
+            steps_of(part, key)
+    return definition
+
+
+def _kept(editing: Editing) -> Any:
+    try:
+        return jsontext.loads(editing.text("answer"))
+    except ValueError:
+        raise damaged() from None
 
 
 def _beside_samples(refusal: Refusal, editing: Editing) -> Refusal:
@@ -92,20 +149,24 @@ def _beside_samples(refusal: Refusal, editing: Editing) -> Refusal:
     return Refusal(refusal.code, refusal.detail, fields=fields)
 
 
-def _result(trial: Trial, parts: list[str]) -> dict[str, Any]:
-    outcome = trial.outcome
+def _result(trial: Trial, definition: ToolDefinition) -> dict[str, Any]:
+    outcome, is_code = trial.outcome, definition.kind == "code"
+    start, _, printed = outcome.preview.partition("\n\nPrinted:\n")
     has_parts = outcome.status == "succeeded" or outcome.code == "answer_too_large"
-    offers = _offers(outcome.answer, parts) if has_parts else []
+    offers = _offers(outcome.answer, definition.response_parts) if has_parts else []
     context = {
         "outcome": outcome,
         "sent": trial.request,
-        "start": _readable(outcome.preview),
+        "start": _readable(start if is_code else outcome.preview),
+        "is_code": is_code,
+        "printed": printed,
         "receives": trial.agent_receives,
         "offers": offers,
     }
     return {
         "html": render_to_string("tools/form/test_result.html", context),
         "answer": jsontext.dumps(outcome.answer) if offers else "",
+        "message": outcome.message,
     }
 
 

@@ -2,9 +2,6 @@
 
 from typing import Any
 
-from django.template.loader import render_to_string
-
-from apps.tools.admin.tool_controls import Filler
 from apps.tools.admin.tool_editing import Editing
 from apps.tools.admin.tool_form import damaged
 from apps.tools.importers import read_import
@@ -26,7 +23,6 @@ def list_operations(editing: Editing) -> dict[str, Any]:
 
 
 def use_operation(editing: Editing) -> dict[str, Any]:
-    """The form drawn anew, and the keys whose fields the browser should take from it."""
     candidates = {str(place): one for place, one in enumerate(_read(editing).candidates)}
     if (candidate := candidates.get(editing.text("wsdl_operation"))) is None:
         raise damaged()
@@ -37,12 +33,8 @@ def use_operation(editing: Editing) -> dict[str, Any]:
         for key in _TAKEN_IF_BLANK
         if not form.data.get(key) or (not editing.tool and form.data[key] == form.base.get(key))
     ]
-    keys = [*_ALWAYS_TAKEN, *replaceable]
-    base = form.base | {key: offered[key] for key in keys}
-    context = Filler(editing.actor.workspace, {}).context(base)
     return {
-        "html": render_to_string("tools/form/sections.html", context),
-        "keys": [*keys, "base"],
+        **editing.redrawn({key: offered[key] for key in (*_ALWAYS_TAKEN, *replaceable)}),
         "notes": [*candidate.notes, *(one.warning for one in candidate.inputs if one.warning)],
     }
 

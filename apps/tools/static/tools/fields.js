@@ -20,8 +20,8 @@ export function element(tag, properties, ...children) {
 // The conditions of tool_fields.Field. Inside a row, names are those of the row.
 function holds(condition, now, prefix) {
   const isMet = (term) => {
-    const [name, values] = term.split("=");
-    return values.split(",").includes(now[prefix + name] ?? "");
+    const [name, values] = term.split(/!?=/);
+    return values.split(",").includes(now[prefix + name] ?? "") !== term.includes("!=");
   };
   return condition.split("|").some((terms) => terms.trim().split(/\s+/).every(isMet));
 }
@@ -52,12 +52,21 @@ export function appendRow(list) {
 }
 
 export function addRow(button) {
-  appendRow(button.closest("[data-rows]")).querySelector("input").focus();
+  appendRow(button.closest("[data-rows]")).querySelector("input, select").focus();
 }
 
 export function removeRow(button) {
   button.closest("[data-rows]").querySelector("[data-do=addRow]").focus();
   button.closest("[data-row]").remove();
+}
+
+// Takes the named settings from a form that the server has drawn anew.
+export function redraw({ html, keys }) {
+  const fresh = element("template", { innerHTML: html }).content;
+  for (const field of all("[data-field]:not([data-row] *)", fresh)) {
+    const name = field.dataset.field;
+    if (keys.includes(name.split(".")[0])) wrapper(name).replaceWith(field);
+  }
 }
 
 export function parameters() {
@@ -68,6 +77,7 @@ export function parameters() {
     type: now[`${row}type`],
     required: Boolean(now[`${row}required`]),
     choices: now[`${row}choices`],
+    currency: now[`${row}currency`].trim().toUpperCase(),
     example: now[`${row}example`],
   }));
 }

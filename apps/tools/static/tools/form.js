@@ -1,24 +1,40 @@
 // The tool form. It is sent with fetch and never redrawn, so a refusal loses nothing that was typed.
 
-import { addRow, all, ask, form, parse, removeRow, showChosen, texts, unfold } from "./fields.js";
+import { clearLine } from "./code.js";
+import { addRow, all, ask, byId, form, parse, redraw, removeRow, showChosen, texts, unfold } from "./fields.js";
+import { showIdentity } from "./identity.js";
 import { clearProblems, showNear, showSummary } from "./problems.js";
+import { fitOperator, forgetReplay, moveRule, replay, showRules, writeCondition } from "./rules.js";
 import { Refused } from "./server.js";
-import { cancelTest, confirmTest, runTest, showSamples, togglePart } from "./trial.js";
+import { cancelTest, confirmTest, forgetSamples, runTest, showSamples, togglePart } from "./trial.js";
 import { findOperations, readFile, useOperation } from "./wsdl.js";
 
-const ON_CLICK = { addRow, removeRow, parse, runTest, confirmTest, cancelTest, togglePart, findOperations };
+const ON_CLICK = {
+  ...{ addRow, removeRow, parse, moveRule, replay },
+  ...{ runTest, confirmTest, cancelTest, togglePart, findOperations, readFromServer },
+};
 const ON_CHANGE = {
-  "wsdl-file": readFile,
-  "wsdl-operation": useOperation,
-  id_response_parts: () => togglePart(),
+  "#wsdl-file": readFile,
+  "#wsdl-operation": useOperation,
+  "[name$=_parts], [name='sample:click']": () => togglePart(),
+  "[name^='rules.'][name$='.how']": writeCondition,
+  "[name^='rules.'][name$='.field']": fitOperator,
 };
 
-const settings = () => JSON.stringify(Object.entries(texts()).filter(([name]) => !name.startsWith("sample.")));
-let saved = settings();
+const settings = () => JSON.stringify(Object.entries(texts()).filter(([name]) => !name.startsWith("sample")));
+let saved;
 
 function refresh() {
+  showIdentity();
+  showRules();
   showChosen();
   showSamples();
+  byId("query-values").hidden = texts().protocol === "code" && !all("[data-row^='query.']").length;
+}
+
+async function readFromServer() {
+  redraw(await ask("server"));
+  forgetSamples();
 }
 
 async function perform(action, source, show = (problems) => showNear(source, problems)) {
@@ -54,21 +70,26 @@ form.addEventListener("click", ({ target }) => {
   const action = ON_CLICK[button.dataset.do];
   if (action !== addRow && action !== removeRow) clearProblems();
   if (action !== confirmTest) cancelTest();
+  if (button.closest("#rules")) forgetReplay();
   perform(action, button);
 });
 
 form.addEventListener("change", ({ target }) => {
-  if (target.id in ON_CHANGE) perform(ON_CHANGE[target.id], target);
+  for (const [selector, action] of Object.entries(ON_CHANGE)) {
+    if (target.matches(selector)) perform(action, target);
+  }
 });
 
 form.addEventListener("input", ({ target }) => {
   clearProblems(target.closest(".k-field") ?? target);
+  if (target.closest("#rules")) forgetReplay();
+  if (target.name === "code") clearLine();
   cancelTest();
   refresh();
 });
 
 form.addEventListener("keydown", (event) => {
-  if (event.key !== "Enter" || event.isComposing || !event.target.closest("#samples")) return;
+  if (event.key !== "Enter" || event.isComposing || !event.target.closest("#samples, #sample-customer input")) return;
   event.preventDefault(); // In a sample value, Enter means the test and not Save.
   form.querySelector("[data-do=runTest]").click();
 });
@@ -80,4 +101,5 @@ addEventListener("beforeunload", (event) => {
 addEventListener("pageshow", ({ persisted }) => persisted && form.querySelector("[aria-busy]") && location.reload());
 
 refresh();
-all("[data-set]").forEach(unfold);
+saved = settings();
+all("[data-set]:not([hidden] *)").forEach(unfold);

@@ -1,5 +1,6 @@
 // Shows why the server refused: beside each field, and in a summary that leads to them.
 
+import { pointAtLine } from "./code.js";
 import { all, byId, element, unfold, wrapper } from "./fields.js";
 
 export function clearProblems(within) {
@@ -36,12 +37,13 @@ function mark({ field, text }, index) {
   unfold(holder);
   const isList = "rows" in holder.dataset;
   const input = holder.querySelector(isList ? "[data-do=addRow]" : "input, select, textarea");
-  (isList ? input.parentElement : (input.closest("label") ?? input)).after(error);
+  (isList ? input.parentElement : (input.closest("label, .k-editor") ?? input)).after(error);
   if (!isList) {
     input.setAttribute("aria-invalid", "true");
     input.setAttribute("aria-errormessage", error.id);
   }
-  const label = isList ? field : holder.querySelector("label").textContent.trim();
-  const link = element("button", { type: "button", onclick: () => input.focus() }, label);
+  const label = isList ? field.replaceAll("_", " ") : holder.querySelector("label").textContent.trim();
+  const onclick = pointAtLine(text) ?? (() => input.focus());
+  const link = element("button", { type: "button", onclick }, label);
   return element("li", {}, link, `: ${text}`);
 }

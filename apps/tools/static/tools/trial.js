@@ -1,9 +1,11 @@
 // Test the tool: a sample value for each parameter, the result, and picking parts from it.
 
-import { all, ask, byId, control, parameters } from "./fields.js";
+import { clearLine, pointAtLine } from "./code.js";
+import { all, ask, byId, control, element, parameters, texts, unfold } from "./fields.js";
+import { choicesOf, suggest } from "./options.js";
 
 const samples = new Map(); // By row, so that renaming a parameter keeps its sample.
-const SHAPES = { number: "A number", integer: "A whole number", boolean: "yes or no", array: '["a", "b"]', object: '{"a": 1}' };
+const SHAPES = { number: "A number", money: "An amount, like 19.99", integer: "A whole number", boolean: "yes or no", array: '["a", "b"]', object: '{"a": 1}' };
 let answer = ""; // Kept as text: JavaScript would round long numbers.
 let picking = Promise.resolve();
 
@@ -22,25 +24,26 @@ export function forgetSamples() {
 function sampleFor({ row, name, type, required, choices, example }) {
   if (!samples.has(row)) samples.set(row, byId("sample").content.firstElementChild.cloneNode(true));
   const field = samples.get(row);
-  const [label, input, list] = ["label", "input", "datalist"].map((tag) => field.querySelector(tag));
+  const [label, input] = ["label", "input"].map((tag) => field.querySelector(tag));
   field.dataset.field = input.name = `sample.${name}`;
   label.htmlFor = input.id = `sample-${row}`;
   label.textContent = `Sample value for ${name}${required ? "" : " (optional)"}`;
   input.placeholder = SHAPES[type] ?? "";
   input.defaultValue = example; // It shows until something is typed.
-  input.setAttribute("list", (list.id = `choices-${row}`));
-  const offered = type === "boolean" ? ["yes", "no"] : choices.startsWith("[") ? [] : choices.split(",");
-  list.replaceChildren(...offered.map((choice) => new Option(choice.trim())));
+  suggest(input, choicesOf({ type, choices }));
   return field;
 }
 
 async function test(confirm) {
   answer = "";
+  clearLine();
   byId("test-result").textContent = "Waiting for your system…";
   try {
     const result = await ask("test", { confirm });
     answer = result.answer;
     byId("test-result").innerHTML = result.html;
+    const onclick = pointAtLine(result.message ?? "");
+    if (onclick) byId("test-message").append(" ", element("button", { type: "button", className: "k-link", onclick }, "Go to the line"));
     byId("test-result").scrollIntoView({ block: "nearest" });
   } catch (refused) {
     byId("test-result").replaceChildren();
@@ -65,9 +68,13 @@ export function togglePart(button) {
 
 async function pick(toggle) {
   if (!answer) return;
+  const list = control(texts()["sample:click"]);
   const effect = await ask("parts", { answer, toggle });
   if (!answer) return; // Another test has started.
-  if (toggle) control("response_parts").value = effect.parts;
+  if (toggle) {
+    list.value = effect.parts;
+    unfold(list);
+  }
   for (const part of all(".t-part")) part.ariaPressed = effect.picked.includes(part.value);
   byId("receives").textContent = effect.receives;
   byId("mismatch").textContent = effect.mismatch;

@@ -1,6 +1,6 @@
 // From a pasted or uploaded WSDL to the fields of one of its operations.
 
-import { all, ask, byId, element, wrapper } from "./fields.js";
+import { ask, byId, element, redraw } from "./fields.js";
 import { forgetSamples } from "./trial.js";
 
 function showNotes(notes) {
@@ -31,11 +31,7 @@ export async function useOperation(select) {
     wsdl_operation: value,
   });
   if (select.value !== value) return useOperation(select); // Arrow keys moved on meanwhile.
-  const fresh = element("template", { innerHTML: html }).content;
-  for (const field of all("[data-field]:not([data-row] *)", fresh)) {
-    const name = field.dataset.field;
-    if (keys.includes(name.split(".")[0])) wrapper(name).replaceWith(field);
-  }
+  redraw({ html, keys });
   forgetSamples();
   showNotes(notes);
 }
