@@ -6,8 +6,9 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from apps.activity.ids import FIRST_ID
 from apps.workspaces.fields import Encrypted, JsonText, new_id
-from apps.workspaces.models import Workspace
+from apps.workspaces.models import Configuration, Workspace
 
 
 class CallStatus(models.TextChoices):
@@ -143,3 +144,62 @@ class ModelUse(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["workspace", "created_at"], name="model_use_by_age")]
+
+
+class Tally(models.Model):
+    """The figures of one hour and sector, for the charts. It says nothing about any customer."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+", db_index=False)
+    hour = models.DateTimeField()  # As the workspace's clock had it, which may be at half past.
+    sector = models.CharField(max_length=50, blank=True)
+    counts = JsonText(default=dict)  # See apps.activity.figures.
+
+    class Meta:
+        constraints = [models.UniqueConstraint("workspace", "hour", "sector", name="one_tally")]
+
+
+class Sighting(models.Model):
+    """Between which ids a tool or a person appears in one hour's calls.
+
+    Filters look only there. An index on Call would do as well, but every turn would pay for it.
+    """
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+", db_index=False)
+    kind = models.CharField(max_length=6)  # The filter: `tool` or `person`.
+    name = models.CharField(max_length=700)
+    hour = models.DateTimeField()
+    sector = models.CharField(max_length=50, blank=True)
+    oldest = models.UUIDField()
+    newest = models.UUIDField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                "workspace", "kind", "name", "hour", "sector", name="one_sighting"
+            )
+        ]
+
+
+class Progress(models.Model):
+    """One row: calls and model uses up to these ids are in the tallies and sightings."""
+
+    calls = models.UUIDField(default=FIRST_ID)
+    uses = models.UUIDField(default=FIRST_ID)
+
+
+class Unfinished(models.Model):
+    """A call that was still open when it was counted. Its ending is counted when it comes."""
+
+    call = models.OneToOneField(Call, models.CASCADE, primary_key=True, related_name="+")
+
+
+class Retention(Configuration):
+    """A workspace without one keeps everything."""
+
+    days = models.PositiveIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("workspace", name="one_retention")]
+
+    def __str__(self) -> str:
+        return "Retention"

@@ -1,0 +1,1 @@
+from apps.activity.admin import calls  # noqa: F401

@@ -1,0 +1,138 @@
+"""Activity's filters, one page at a time. No page counts rows, and none searches for long."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from typing import Any
+from uuid import UUID
+from zoneinfo import ZoneInfo
+
+from django.db.models import Q, QuerySet
+
+from apps.activity import tallies
+from apps.activity.ids import FIRST_ID, LAST_ID, id_at
+from apps.activity.models import Call, Sighting
+from apps.workspaces.access import Actor, fetch
+from apps.workspaces.models import Scope, Workspace
+from konektor.services.errors import Missing
+
+WINDOW = 5_000  # The most calls that one query looks through.
+FEWEST_WINDOWS = 4
+SEARCH_SECONDS = 0.08
+NEWEST_NAMED = 1_000
+
+# The app that keeps conversations says which ones go by a name or an id.
+conversation_finders: list[Callable[[Workspace, str], list[UUID]]] = []
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    ids: list[UUID]  # Newest first. It is short when the search ran out of time.
+    before: UUID | None  # Where the next page starts, if there may be one.
+
+
+def in_sectors(actor: Actor) -> Q:
+    return Q(sector__in=["", *actor.sectors]) if actor.sectors else Q()
+
+
+def access_call(actor: Actor, call_id: str | UUID) -> Call:
+    call = fetch(actor, Call, call_id)
+    if not actor.covers(call.sector):
+        raise Missing("call")
+    return call
+
+
+def known_names(actor: Actor) -> dict[str, list[str]]:
+    """The tools and the people that the actor's calls name."""
+    ours = Q(workspace=actor.workspace) & in_sectors(actor)
+    names = set(Sighting.objects.filter(ours).values_list("kind", "name").distinct())
+    uncounted = Call.objects.filter(ours, pk__gt=tallies.progress().calls).order_by("-pk")
+    for call in tallies.call_facts(uncounted, NEWEST_NAMED):
+        names.update(tallies.names_in(call))
+    return {
+        kind: sorted((name for its, name in names if its == kind), key=str.casefold)
+        for kind in ("tool", "person")
+    }
+
+
+class Search:
+    """`wanted` may hold tool, status, person, conversation, since and until."""
+
+    def __init__(self, actor: Actor, wanted: Mapping[str, Any]) -> None:
+        actor.require(Scope.READ)
+        self._workspace = actor.workspace
+        self._wanted = {name: value for name, value in wanted.items() if value}
+        since, until = wanted.get("since"), wanted.get("until")
+        self._low = self._midnight(since) if since else FIRST_ID
+        self._high = self._midnight(until, days_later=1) if until else LAST_ID
+        self._indexed = self._by_index()
+        self._matching = self._indexed.filter(in_sectors(actor), *self._conditions())
+
+    def page(self, size: int, before: UUID | None = None) -> Page:
+        deadline = time.monotonic() + SEARCH_SECONDS
+        found: list[UUID] = []
+        for count, (low, high) in enumerate(self._windows(min(before or LAST_ID, self._high))):
+            if count >= FEWEST_WINDOWS and time.monotonic() > deadline:
+                return Page(found, high)
+            found += _ids(self._matching, low, high)[: size + 1 - len(found)]
+            if len(found) > size:
+                return Page(found[:size], found[size - 1])
+        return Page(found, None)
+
+    def _windows(self, high: UUID) -> Iterator[tuple[UUID, UUID]]:
+        """Spans of ids, each without its upper end, going back in time."""
+        for low, top in self._stretches(high):
+            low, high = max(low, self._low), min(high, top)
+            while low < high:
+                edge = _ids(self._indexed, low, high)[WINDOW : WINDOW + 1].first() or low
+                yield edge, high
+                high = edge
+
+    def _stretches(self, high: UUID) -> Iterator[tuple[UUID, UUID]]:
+        """Where matches can be: with a name, only among the uncounted and where it was sighted."""
+        kind = next((kind for kind in ("person", "tool") if kind in self._wanted), None)
+        rare_status = self._wanted.get("status", "succeeded") != "succeeded"
+        if kind is None or rare_status or "conversation" in self._wanted:
+            yield FIRST_ID, LAST_ID
+            return
+        yield tallies.progress().calls, LAST_ID
+        sightings = Sighting.objects.filter(
+            workspace=self._workspace,
+            kind=kind,
+            name=self._wanted[kind],
+            newest__gte=self._low,
+        )
+        spans = sightings.order_by("-hour", "-newest").values_list("oldest", "newest")
+        while batch := list(spans.filter(oldest__lt=high)[:100]):
+            for oldest, newest in batch:
+                yield oldest, UUID(int=newest.int + 1)
+            high = min(oldest for oldest, _ in batch)
+
+    def _by_index(self) -> QuerySet[Call]:
+        calls = Call.objects.filter(workspace=self._workspace)
+        if name := self._wanted.get("conversation"):
+            keys = [key for find in conversation_finders for key in find(self._workspace, name)]
+            # A subquery, or SQLite walks the workspace's index for the sake of its order.
+            calls = calls.filter(pk__in=Call.objects.filter(conversation_id__in=keys).values("pk"))
+        return calls.filter(status=status) if (status := self._wanted.get("status")) else calls
+
+    def _conditions(self) -> Iterator[Q]:
+        if tool := self._wanted.get("tool"):
+            yield Q(tool_name=tool)
+        if person := self._wanted.get("person"):
+            yield (
+                Q(caller_name=person)
+                | Q(settled_by=person)
+                | Q(decided_by=person)
+                | Q(decided_by__startswith=f"{person} and ")
+                | Q(decided_by__endswith=f" and {person}")
+            )
+
+    def _midnight(self, day: date, days_later: int = 0) -> UUID:
+        start = datetime(day.year, day.month, day.day, tzinfo=ZoneInfo(self._workspace.time_zone))
+        return id_at(start + timedelta(days_later)) if day < date.max else LAST_ID
+
+
+def _ids(calls: QuerySet[Call], low: UUID, high: UUID) -> "QuerySet[Call, UUID]":
+    return calls.filter(pk__gte=low, pk__lt=high).order_by("-pk").values_list("pk", flat=True)
