@@ -10,6 +10,7 @@ class InboxConfig(AppConfig):
         import_module("apps.inbox.runs.waking")
         import_module("apps.inbox.notices")
         import_module("apps.inbox.home.hooks")
+        import_module("apps.inbox.privacy.admin")
         import_module("apps.inbox.webhooks.publishing")
         import_module("apps.inbox.webhooks.admin")
         import_module("apps.inbox.notifications.sending")

@@ -1,4 +1,4 @@
-from django.urls import path
+from django.urls import include, path
 
 from apps.inbox import actions
 from apps.inbox.api import approvals, conversations
@@ -20,6 +20,8 @@ urlpatterns = [
     path("webhooks/<id>/deliveries/<delivery>/resend", webhooks.Resend.as_view()),
     path("notifications/slack", notifications.Slack.as_view()),
     path("notifications/slack/test", notifications.SlackTest.as_view()),
+    path("", include("apps.inbox.home.api")),
+    path("customer-data/", include("apps.inbox.privacy.api")),
     path("conversations", conversations.Conversations.as_view()),
     path("conversations/<path:name>/replies", conversations.Replies.as_view()),
     path("conversations/<path:name>/suggestion", conversations.Suggestion.as_view()),

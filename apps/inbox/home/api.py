@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -57,3 +58,6 @@ class Statistics(Endpoint):
         """The figures of the home page, by hour or by day in the workspace's time zone."""
         chosen = ChosenPeriodSerializer().run_validation(request.query_params.dict())
         return Response(overview(self.actor, PERIODS[chosen["period"]]))
+
+
+urlpatterns = [path("statistics", Statistics.as_view())]
