@@ -20,6 +20,21 @@ from konektor.services.limits import Limits
 
 env = environ.Env()
 
+_SQLITE = "django.db.backends.sqlite3"
+_DATABASE_OPTIONS: dict[str, dict[str, Any]] = {
+    _SQLITE: {
+        # Writers queue at BEGIN, so a transaction never acts on rows that have since changed.
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 20,
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+    },
+    "django.db.backends.postgresql": {
+        "connect_timeout": 5,
+        # A process that freezes inside a transaction must not keep its locks from the others.
+        "options": "-c idle_in_transaction_session_timeout=10s -c lock_timeout=20s",
+    },
+}
+
 _PUBLIC_URL = re.compile(
     r"(?P<origin>(?P<scheme>https?)://([a-z0-9._-]+|\[[0-9a-f:]+\])(:[0-9]{1,5})?)/*"
 )
@@ -47,12 +62,44 @@ def public_url() -> SplitResult:
 
 def database(folder: Path) -> dict[str, Any]:
     text = env.str("DATABASE_URL", "").strip()
-    if not text:
-        return {"ENGINE": "django.db.backends.sqlite3", "NAME": folder / "konektor.sqlite3"}
+    chosen: dict[str, Any] = (
+        {"ENGINE": _SQLITE, "NAME": folder / "konektor.sqlite3"} if not text else {}
+    )
     with suppress(ValueError):
         if text.partition("://")[0] in env.DB_SCHEMES:
-            return dict(env.db_url_config(text))
-    raise ImproperlyConfigured("DATABASE_URL must look like postgres://user:password@host/name")
+            chosen = env.db_url_config(text)
+    if chosen.get("ENGINE") not in _DATABASE_OPTIONS:
+        raise ImproperlyConfigured("DATABASE_URL must look like postgres://user:password@host/name")
+    return chosen | {"OPTIONS": _DATABASE_OPTIONS[chosen["ENGINE"]] | chosen.get("OPTIONS", {})}
+
+
+def redis_url(database: dict[str, Any]) -> str:
+    """With it, this process is one of several, which must all agree on the data and the keys."""
+    url: str = env.str("REDIS_URL", "").strip()
+    if not url:
+        return ""
+    if not url.startswith(("redis://", "rediss://", "unix://")):
+        raise ImproperlyConfigured("REDIS_URL must look like redis://host:6379/0")
+    if database["ENGINE"] == _SQLITE:
+        raise ImproperlyConfigured(
+            "REDIS_URL is set, but the database is SQLite, which other machines cannot share. "
+            "Set DATABASE_URL to PostgreSQL, or leave REDIS_URL out."
+        )
+    for name in ("KONEKTOR_ENCRYPTION_KEYS", "KONEKTOR_SECRET_KEY"):
+        if not env.str(name, "").strip():
+            raise ImproperlyConfigured(
+                f"{name} is missing. With REDIS_URL, set it to the same value for every process: "
+                "each would otherwise make up its own. `konektor rotatekeys --new-key`, run "
+                "without REDIS_URL, prints a value that suits either."
+            )
+    return url
+
+
+def capacity() -> int:
+    text = env.str("KONEKTOR_CAPACITY", "").strip() or "2000"
+    if not text.isdecimal() or int(text) < 2:
+        raise ImproperlyConfigured("KONEKTOR_CAPACITY must be a number of 2 or more.")
+    return int(text)
 
 
 def kept(path: Path, generate: Callable[[], str]) -> str:

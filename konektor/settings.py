@@ -28,6 +28,7 @@ KONEKTOR_CEILINGS = {
     "description_characters": 2_000,
     "calls_per_hour": 10_000,
 } | environment.limits("KONEKTOR_CEILINGS")
+KONEKTOR_CAPACITY = environment.capacity()
 KONEKTOR_SWEEP_SECONDS = 2.0
 KONEKTOR_LEASE_SECONDS = 15.0
 
@@ -98,16 +99,22 @@ SERVESTATIC_USE_FINDERS = True
 SERVESTATIC_USE_MANIFEST = False
 
 DATABASES = {"default": environment.database(KONEKTOR_HOME)}
-if DATABASES["default"]["ENGINE"] == "django.db.backends.sqlite3":
-    DATABASES["default"]["OPTIONS"] = {
-        # Writers queue at BEGIN, so a transaction never acts on rows that have since changed.
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 20,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
-    }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+KONEKTOR_REDIS_URL = environment.redis_url(DATABASES["default"])
 CHANNEL_LAYERS = {
-    "default": {"BACKEND": "channels.layers.InMemoryChannelLayer", "CONFIG": {"capacity": 100_000}}
+    "default": {
+        # The other Redis layer times out when idle under redis-py 8.
+        "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+        "CONFIG": {
+            "hosts": [{"address": KONEKTOR_REDIS_URL, "socket_connect_timeout": 2}],
+            "prefix": "konektor",
+        },
+    }
+    if KONEKTOR_REDIS_URL
+    else {
+        "BACKEND": "channels.layers.InMemoryChannelLayer",
+        "CONFIG": {"capacity": 100_000, "group_expiry": 10**9},
+    }
 }
 
 vars().update(environment.mail())
@@ -232,5 +239,6 @@ LOGGING = {
     "loggers": {
         "django": {"level": "ERROR"},
         "konektor": {"level": "INFO"},
+        "channels_redis": {"level": "CRITICAL"},  # A traceback a second while Redis is down.
     },
 }

@@ -6,9 +6,14 @@ import shutil
 import socket
 import tempfile
 
+from tests.support.databases import new_database
+
 for name in [name for name in os.environ if name.startswith("KONEKTOR_")]:
     del os.environ[name]
-os.environ.pop("DATABASE_URL", None)
+for name in ("DATABASE_URL", "REDIS_URL"):
+    os.environ.pop(name, None)
+if server := os.environ.get("TEST_POSTGRES_URL"):
+    os.environ["DATABASE_URL"] = new_database(server)
 os.environ["KONEKTOR_HOME"] = tempfile.mkdtemp(prefix="konektor-test-")
 atexit.register(shutil.rmtree, os.environ["KONEKTOR_HOME"], ignore_errors=True)
 

@@ -10,7 +10,7 @@ from apps.inbox import thread
 from apps.inbox.models import Channel, Conversation, Kind, Message, Status
 from apps.inbox.runs.waking import wake
 from apps.workspaces.models import Workspace
-from apps.workspaces.runtime import rows
+from apps.workspaces.runtime import capacity, locks, rows
 from konektor.services.errors import Conflict, Refusal
 from konektor.services.policy.customers import VERIFIED_BY
 
@@ -35,9 +35,11 @@ def accept_message(
     if len(text) > (limit := workspace.limits.message_characters):
         detail = f"A message may have {limit:,} characters at most (message_characters)."
         raise Refusal("message_too_long", detail, field="text")
-    conversation = rows.first(
-        Conversation, workspace_id=workspace.pk, channel=channel, name=name, lock=True
-    )
+    capacity.admit(workspace.pk)
+    conversation = _locked(workspace, channel, name)
+    # A row that does not exist yet cannot be locked, so first messages take turns by its name.
+    if conversation is None and locks.take_turns(workspace.pk, str(channel), name):
+        conversation = _locked(workspace, channel, name)
     if conversation is None:
         conversation = Conversation(
             workspace_id=workspace.pk, channel=channel, name=name, status=Status.ANSWERED
@@ -59,6 +61,12 @@ def accept_message(
     wake(workspace, conversation)
     thread.save(conversation)
     return Accepted(conversation, message.position)
+
+
+def _locked(workspace: Workspace, channel: Channel, name: str) -> Conversation | None:
+    return rows.first(
+        Conversation, workspace_id=workspace.pk, channel=channel, name=name, lock=True
+    )
 
 
 def _identify(conversation: Conversation, customer: Mapping[str, Any]) -> None:

@@ -2,10 +2,8 @@
 
 import hashlib
 import secrets
-import time
 from collections.abc import Iterable
 from typing import Any
-from uuid import UUID
 
 from django.db import transaction
 
@@ -14,10 +12,8 @@ from apps.workspaces.access import Actor
 from apps.workspaces.fields import secret_hint
 from apps.workspaces.models import ApiKey, Environment, Scope
 from apps.workspaces.revisions import current_workspace
-from apps.workspaces.runtime import rows
+from apps.workspaces.runtime import counters, rows
 from konektor.services.errors import Forbidden, Refusal, TooMany
-
-_requests_this_minute: dict[UUID, tuple[int, int]] = {}
 
 
 @transaction.atomic
@@ -71,19 +67,11 @@ def authenticate(secret: str, tenant: str = "") -> Actor:
     workspace = current_workspace(key.workspace_id)
     if tenant and tenant != workspace.slug:
         raise Forbidden("wrong_tenant", "X-Tenant-ID is not the workspace of this key.")
-    _count_request(key.pk, workspace.limits.requests_per_minute)
-    return Actor.of_key(key, workspace)
-
-
-def _count_request(key_id: UUID, limit: int) -> None:
-    now = int(time.monotonic())
-    started, count = _requests_this_minute.get(key_id, (now, 0))
-    if now - started >= 60:
-        started, count = now, 0
-    if count >= limit:
+    limit = workspace.limits.requests_per_minute
+    if wait := counters.seconds_to_wait(key.digest[:32], limit=limit):
         detail = f"This key reached its limit of {limit:,} requests a minute (requests_per_minute)."
-        raise TooMany(detail, retry_after=started + 60 - now)
-    _requests_this_minute[key_id] = (started, count + 1)
+        raise TooMany(detail, retry_after=wait)
+    return Actor.of_key(key, workspace)
 
 
 def digest_of(secret: str) -> str:

@@ -8,7 +8,8 @@ from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models, transaction
 from django.utils import timezone
 
-from apps.workspaces.fields import JsonText, new_id
+from apps.workspaces.fields import Encrypted, JsonText, new_id
+from apps.workspaces.runtime.database import remembered
 from konektor.services.limits import Limits
 
 
@@ -84,6 +85,7 @@ class Workspace(models.Model):
         self.revise()
 
     def revise(self) -> None:
+        remembered().pop(self.pk, None)
         self.revision = new_revision()
         Workspace.objects.filter(pk=self.pk).update(revision=self.revision)
 
@@ -190,3 +192,9 @@ class AuditEntry(models.Model):
 
     def __str__(self) -> str:
         return f"{self.actor} {self.action} {self.subject_name}"
+
+
+class KeyWitness(models.Model):
+    """One encrypted value, so that even an empty database can refuse a process with other keys."""
+
+    value = Encrypted()

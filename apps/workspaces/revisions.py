@@ -7,6 +7,7 @@ from uuid import UUID
 
 from apps.workspaces.models import Workspace
 from apps.workspaces.runtime import rows
+from apps.workspaces.runtime.database import remembered
 
 T = TypeVar("T")
 
@@ -26,4 +27,9 @@ def per_revision(build: Callable[[Workspace], T]) -> Callable[[Workspace], T]:
 
 
 def current_workspace(workspace_id: UUID) -> Workspace:
-    return rows.one(Workspace, id=workspace_id)
+    """Read once in a unit, however many ask."""
+    known = remembered()
+    if workspace_id not in known:
+        known[workspace_id] = rows.one(Workspace, id=workspace_id)
+    workspace: Workspace = known[workspace_id]
+    return workspace

@@ -13,6 +13,7 @@ from django.db import models, transaction
 from django.db.models.functions import Cast
 
 from apps.workspaces.fields import Encrypted, cipher
+from apps.workspaces.models import KeyWitness
 
 BATCH = 200
 SAMPLE = 200
@@ -72,6 +73,13 @@ def columns() -> Iterator[Column]:
 
 
 def check_keys() -> None:
+    if not KeyWitness.objects.exists():
+        _check_samples()  # Before keys that may be wrong are made the measure.
+        KeyWitness.objects.bulk_create([KeyWitness(pk=1, value="")], ignore_conflicts=True)
+    _check_samples()
+
+
+def _check_samples() -> None:
     """Tries the oldest and the newest rows, so that it is quick however many there are."""
     for column in columns():
         ids = column.model._base_manager.order_by("pk").values("pk")

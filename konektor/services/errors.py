@@ -38,6 +38,8 @@ class Conflict(Refusal):
 
 
 class TooMany(Refusal):
-    def __init__(self, detail: str, *, retry_after: int, code: str = "rate_limited") -> None:
-        super().__init__(code, detail, status=429)
+    def __init__(
+        self, detail: str, *, retry_after: int, code: str = "rate_limited", status: int = 429
+    ) -> None:
+        super().__init__(code, detail, status=status)
         self.retry_after = retry_after

@@ -105,7 +105,7 @@ def test_a_workspace_without_webhooks_pays_no_query(team, new_team, shop):
     actions.reply(Actor.operator(team.workspace), conversation.pk, "Hello")
     connection.connection.set_trace_callback(None)
 
-    tables = ("inbox_webhook", "inbox_delivery", "workspaces_workspace")
+    tables = ("inbox_webhook", "inbox_delivery")
     assert queries and not [query for query in queries if any(t in query for t in tables)]
     assert neighbour.log() == []
 

@@ -1,14 +1,13 @@
 """Tools over REST: saving, limits, secrets, tests and previews."""
 
 import base64
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
 import pytest
-from django.conf import settings
 
 from tests.support.api import ok, refusal
+from tests.support.databases import stored_text
 from tests.support.fake_model import use
 from tests.support.http_server import DROP, FakeServer, Reply
 from tests.support.tools import parameter, refund_tool, stock_tool
@@ -185,8 +184,7 @@ def test_secrets_never_come_out_even_when_echoed(team, model, shop, caplog):
 
     paths = ("/tools", "/calls", "/approvals", "/conversations/c1", "/audit")
     seen = [team.get(path).text for path in paths] + [run_test(team, read, {"code": "A"}).text]
-    with sqlite3.connect(settings.DATABASES["default"]["NAME"]) as database:
-        everything = " ".join([*seen, str(model.asked), caplog.text, *database.iterdump()])
+    everything = " ".join([*seen, str(model.asked), caplog.text, stored_text()])
     basic = shop.received[0].headers["authorization"].removeprefix("Basic ")
     assert "MARKED-query-secret" in shop.received[0].target and "echo" in model.results()[0]
     assert "MARKED" not in everything and basic not in everything

@@ -1,11 +1,9 @@
 """Environments, sectors and masks, and a model that tries to get past all of it."""
 
 import json
-import sqlite3
-
-from django.conf import settings
 
 from tests.support.api import ok, refusal
+from tests.support.databases import stored_text
 from tests.support.fake_model import use
 from tests.support.http_server import FakeServer, Reply
 from tests.support.tools import parameter
@@ -107,8 +105,7 @@ def test_sensitive_values_are_masked_but_sent_and_stored_only_encrypted(team, mo
     )
     assert call["result"] == {"to": "sent to ••••", "payee": [{"born": "••••"}], "by": "••••4242"}
     assert decided["request"] is None
-    with sqlite3.connect(settings.DATABASES["default"]["NAME"]) as database:
-        assert not [line for line in database.iterdump() if "-SECRET" in line]
+    assert "-SECRET" not in stored_text()
 
 
 def test_an_error_excerpt_is_masked_for_the_model_too(team, model, shop):

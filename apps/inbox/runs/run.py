@@ -19,7 +19,7 @@ from apps.inbox.runs.transcript import Transcript
 from apps.tools.calls.path import Opened
 from apps.workspaces.revisions import current_workspace
 from apps.workspaces.runtime import rows
-from apps.workspaces.runtime.database import unit
+from apps.workspaces.runtime.database import DatabaseDown, unit
 from apps.workspaces.runtime.process import log
 from apps.workspaces.runtime.sweeper import Leases, lease_end
 from apps.workspaces.runtime.tasks import broker, enqueue
@@ -33,7 +33,7 @@ def start_run(conversation: Conversation, *, again: bool = False) -> None:
     """The caller holds the lock, and saves. `again` takes up a run whose process died."""
     conversation.status = Status.WORKING
     conversation.run_token, conversation.lease_until = secrets.token_hex(16), lease_end()
-    conversation.lapses = conversation.lapses + 1 if again else 0
+    conversation.lapses = max(conversation.lapses, 1) if again else 0
     if not again or conversation.due:
         conversation.steps_used = 0
     conversation.due = False
@@ -65,6 +65,8 @@ async def answer(conversation_id: str, token: str) -> None:
             steps = run.workspace.limits.steps - run.conversation.steps_used
             model = run.agent.model
             ending = await advance(model, run, steps) if model else HandOver(NO_MODEL)
+        except DatabaseDown:
+            raise  # The lease lapses, and the run is taken up from its last stored step.
         except Exception:
             log.exception("The run of conversation %s broke off", conversation_id)
             ending = HandOver("Konektor failed while answering. Its log has the cause.")
@@ -161,6 +163,8 @@ def _begin(conversation_id: UUID, token: str) -> Run | None:
         thread.rest(conversation, Status.HANDED_OVER)
         thread.save(conversation)
         return None
+    if conversation.lapses:  # Counted here: time in a queue, or with Redis down, is no crash.
+        rows.update(conversation, lapses=conversation.lapses + 1)
     if conversation.due:  # It came before this run had read anything, so this run answers it.
         rows.update(conversation, due=False, steps_used=0)
     run = Run(

@@ -10,7 +10,7 @@ from apps.inbox.runs.run import give_up, start_run
 from apps.tools import events
 from apps.workspaces.models import Workspace
 from apps.workspaces.revisions import current_workspace
-from apps.workspaces.runtime import rows
+from apps.workspaces.runtime import capacity, rows
 from apps.workspaces.runtime.sweeper import SWEEP_BATCH, sweep
 from konektor.services.policy.customers import BY_LOOKUP, VERIFIED_BY, is_anonymous, usable
 
@@ -79,3 +79,6 @@ def recover_runs() -> int:
             give_up(conversation, "Konektor stopped again and again while answering this.")
         thread.save(conversation)
     return len(lapsed)
+
+
+capacity.backlogs.append(lambda: Conversation.objects.filter(lease_until__gt=timezone.now()))

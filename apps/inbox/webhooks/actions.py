@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from apps.inbox.webhooks.deliveries import send_now
 from apps.inbox.webhooks.models import Delivery, Webhook
-from apps.inbox.webhooks.publishing import SECRET_PREFIX, listening
+from apps.inbox.webhooks.publishing import SECRET_PREFIX
 from apps.inbox.webhooks.shapes import WebhookSerializer
 from apps.workspaces import audit
 from apps.workspaces.access import Actor, parse_id
@@ -39,7 +39,6 @@ def create_webhook(actor: Actor, data: Mapping[str, Any]) -> tuple[Webhook, str]
         detail = f"A workspace may have {MOST_WEBHOOKS} webhooks at most. Delete one first."
         raise Refusal("webhook_limit", detail)
     webhook = Webhook.objects.create(workspace=actor.workspace, secret=_new_secret(), **values)
-    listening().add(actor.workspace.pk)
     audit.record(actor, "created", webhook, after=_audited(webhook))
     return webhook, webhook.secret
 

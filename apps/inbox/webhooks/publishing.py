@@ -1,7 +1,7 @@
 """Turns what happened into signed deliveries for the webhooks that ask for it."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -21,7 +21,6 @@ from apps.tools.models import Approval
 from apps.workspaces.models import Workspace
 from apps.workspaces.revisions import current_workspace, per_revision
 from apps.workspaces.runtime import rows
-from apps.workspaces.runtime.sweeper import sweep
 from konektor.services import jsontext
 from konektor.services.policy.masks import without_card_numbers
 
@@ -29,21 +28,6 @@ T = TypeVar("T")
 
 CARRIER = "webhook"
 SECRET_PREFIX = "whsec_"
-
-
-@cache
-def listening() -> set[UUID]:
-    """Workspaces that may have a webhook. An event of any other costs no query.
-
-    Events name only their workspace's id, so even its revision would have to be read.
-    """
-    return set(Webhook.objects.values_list("workspace_id", flat=True))
-
-
-@sweep
-def notice_webhooks_of_other_processes() -> int:
-    listening().update(Webhook.objects.values_list("workspace_id", flat=True))
-    return 0
 
 
 @per_revision
@@ -55,8 +39,6 @@ def _subscriptions(workspace: Workspace) -> dict[str, list[UUID]]:
 def _publish(
     kind: str, workspace_id: UUID, as_json: Callable[[T], Any], subject: T, **columns: UUID | None
 ) -> None:
-    if workspace_id not in listening():
-        return
     if receivers := _subscriptions(current_workspace(workspace_id))[kind]:
         payload = {"type": kind, "timestamp": timezone.now(), "data": as_json(subject)}
         delivery = partial(Delivery, workspace_id=workspace_id, carrier=CARRIER, type=kind)

@@ -18,7 +18,7 @@ from apps.tools.calls.intents import Intent
 from apps.tools.calls.lookups import look_up
 from apps.tools.calls.sending import Departure, depart
 from apps.tools.calls.verdicts import DENIED, verdict_on
-from apps.workspaces.runtime import rows
+from apps.workspaces.runtime import capacity, rows
 from apps.workspaces.runtime.database import unit
 from konektor.services.errors import Refusal
 from konektor.services.policy.masks import without_card_numbers
@@ -43,6 +43,8 @@ async def open_after_lookup(intent: Intent) -> Opened:
 def open_call(intent: Intent, found: object = None) -> Opened:
     """`found` is what `look_up` gave, for a tool that has a look-up."""
     workspace, tool, call = intent.workspace, intent.tool, intent.call
+    if call.conversation_id is None and call.parent_id is None:
+        capacity.admit(workspace.pk)  # A conversation was admitted with its message.
     quota = quotas.lock(workspace)  # From here on, the workspace's calls take turns.
     if call.idempotency_key and (earlier := twins.repeated(call, intent.proposal)):
         return Opened(earlier, joined=True)

@@ -1,5 +1,6 @@
 """The second half of a call's path: commit `sending`, send, and record what came of it."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,7 +14,7 @@ from apps.tools.calls.intents import Intent
 from apps.tools.calls.proposals import identity_of
 from apps.tools.credentials import credentials_for
 from apps.workspaces.runtime import rows
-from apps.workspaces.runtime.database import unit
+from apps.workspaces.runtime.database import DatabaseDown, unit
 from apps.workspaces.runtime.process import log, network
 from apps.workspaces.runtime.sweeper import Leases, lease_end
 from konektor.services.executor.code.tools import Fenced
@@ -21,6 +22,8 @@ from konektor.services.executor.sending import execute
 from konektor.services.executor.values import Credentials, Outcome
 from konektor.services.policy.masks import Masks
 from konektor.services.policy.screens import Screen
+
+RECORD_ATTEMPTS = 60
 
 leases = Leases(Call, "id")
 
@@ -55,13 +58,27 @@ async def deliver(departure: Departure) -> Outcome | None:
     with leases.hold(call.pk):
         try:
             outcome = await runners.get(kind, _send)(departure)
+        except DatabaseDown:
+            raise  # Its lease lapses, and the sweeper decides.
         except Exception:
             log.exception("Call %s broke off", call.pk)
             outcome = interrupted(call)
         if outcome:
             outcome = departure.screen.evened(outcome)
-            await unit(_record, departure, outcome)
+            await _keep(departure, outcome)
     return outcome
+
+
+async def _keep(departure: Departure, outcome: Outcome) -> None:
+    """An outcome that is known is worth waiting for the database, rather than becoming unknown."""
+    for attempt in range(RECORD_ATTEMPTS):
+        try:
+            await unit(_record, departure, outcome, stale=attempt > 0)
+            return
+        except DatabaseDown:
+            if attempt == RECORD_ATTEMPTS - 1:
+                raise
+        await asyncio.sleep(1)
 
 
 async def _send(departure: Departure) -> Outcome:
@@ -119,13 +136,13 @@ def record_outcome(call: Call, outcome: Outcome, masks: Masks) -> bool:
     )
 
 
-def _record(departure: Departure, outcome: Outcome) -> None:
+def _record(departure: Departure, outcome: Outcome, *, stale: bool) -> None:
     intent, succeeded = departure.intent, outcome.status == "succeeded"
     call, masks = intent.call, Masks(intent.tool.definition, intent.proposal.values)
-    if not record_outcome(call, outcome, masks):
-        # This process stalled past its lease. Only a success overrules what was decided since.
+    if stale or not record_outcome(call, outcome, masks):
+        # The lease may have lapsed. Only a success overrules what was decided since.
         call.refresh_from_db()
-        if succeeded and call.status != CallStatus.SUCCEEDED:
+        if call.status == CallStatus.SENDING or (succeeded and call.status != outcome.status):
             record_outcome(call, outcome, masks)
     if call.origin != Origin.TEST:
         circuits.report(intent.tool, call.environment, unhealthy=outcome.unhealthy)

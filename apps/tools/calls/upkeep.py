@@ -13,7 +13,7 @@ from apps.tools.models import Approval, ApprovalStatus, Quota, Tool
 from apps.workspaces import outbox
 from apps.workspaces.models import Workspace
 from apps.workspaces.revisions import current_workspace
-from apps.workspaces.runtime import rows
+from apps.workspaces.runtime import capacity, rows
 from apps.workspaces.runtime.sweeper import SWEEP_BATCH, lease_end, sweep
 from apps.workspaces.runtime.tasks import enqueue
 from konektor.services.policy.masks import Masks
@@ -70,3 +70,8 @@ def recover_calls() -> int:
         else:  # It may have left, so it is never sent again.
             record_outcome(call, interrupted(call), Masks(None, None))
     return len(lapsed)
+
+
+capacity.backlogs.append(
+    lambda: Call.objects.filter(lease_until__gt=timezone.now(), conversation_id=None)
+)

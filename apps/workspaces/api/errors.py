@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from django.db import OperationalError
 from rest_framework import exceptions
 from rest_framework.response import Response
 from rest_framework.serializers import Serializer
 
+from apps.workspaces.runtime.database import DatabaseDown
 from apps.workspaces.runtime.process import log
 from konektor.services.errors import Refusal, TooMany
 
@@ -30,8 +30,6 @@ def handle_exception(error: Exception, context: object = None) -> Response:
         headers["WWW-Authenticate"] = "Bearer"
     elif isinstance(refusal, TooMany):
         headers["Retry-After"] = str(refusal.retry_after)
-    elif refusal.status == 503:
-        headers["Retry-After"] = "5"
     return Response(body, refusal.status, headers=headers)
 
 
@@ -44,9 +42,11 @@ def as_refusal(error: Exception) -> Refusal:
         return Refusal("invalid", detail, fields=fields)
     if isinstance(error, exceptions.APIException):
         return Refusal(error.default_code, str(error.detail), status=error.status_code)
+    if isinstance(error, DatabaseDown):
+        log.warning("The database is not available: %s", error)
+        detail = "The database is not available. Try again."
+        return TooMany(detail, retry_after=5, code="unavailable", status=503)
     log.error("A request failed", exc_info=error)
-    if isinstance(error, OperationalError):
-        return Refusal("unavailable", "The database is not available. Try again.", status=503)
     return Refusal("server_error", "Konektor failed. Its log has the cause.", status=500)
 
 

@@ -16,9 +16,7 @@ class Pages(BasePagination):
 
     next: str | None = None
 
-    def paginate_queryset(
-        self, queryset: Any, request: Request, view: object = None
-    ) -> list[Any]:
+    def paginate_queryset(self, queryset: Any, request: Request, view: object = None) -> list[Any]:
         if cursor := request.query_params.get("cursor"):
             queryset = queryset.filter(pk__lt=parse_id(cursor, "page"))
         found = list(queryset.order_by("-pk")[: PAGE_SIZE + 1])

@@ -2,7 +2,6 @@
 
 import inspect
 import io
-from typing import Any
 
 from django.core.handlers.asgi import ASGIRequest
 from django.urls import Resolver404, ResolverMatch, get_resolver

@@ -1,5 +1,6 @@
 """Small ASGI pieces: bounded request bodies, JSON answers and the health check."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any
 
@@ -20,6 +21,8 @@ IMPORT_BYTES = 20 * MEGABYTE
 
 # Pages that take files, by how their path starts. Every other body stops at 1 MB.
 large_bodies: dict[str, int] = {}
+# Each page costs a thread and a database connection while it is made.
+_page_threads = asyncio.Semaphore(32)
 
 
 class ClientLeft(Exception):
@@ -74,7 +77,8 @@ async def bounded(application: Application, scope: Scope, receive: Receive, send
     async def replay() -> Mapping[str, Any]:
         return unread.pop() if unread else await receive()
 
-    await application(scope, replay, send)
+    async with _page_threads:
+        await application(scope, replay, send)
 
 
 async def health(send: Send) -> None:

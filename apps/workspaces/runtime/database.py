@@ -1,25 +1,39 @@
-"""Database work for asyncio code, in whole units on one long-lived thread.
+"""Database work for asyncio code, in whole units on long-lived threads.
 
-A unit is a plain function, and is atomic. Units that queue up together share one transaction,
-each under its own savepoint, so concurrent conversations share one fsync. No unit returns
-before that commit.
+A unit is a plain function, and is atomic. SQLite has one writer, so there one thread runs them,
+and units that queue up together share a transaction, each under its own savepoint: concurrent
+conversations share one fsync. No unit returns before its commit. On PostgreSQL a few threads
+run them one by one, since a shared transaction would hold one unit's locks against another's.
 """
 
 import asyncio
 import queue
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, ParamSpec, TypeVar
 
-from django.db import DatabaseError, InterfaceError, OperationalError, connection, transaction
+from django.db import InterfaceError, OperationalError, connection, transaction
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 LARGEST_BATCH = 64
+POSTGRES_THREADS = 4
+CHECK_AFTER_IDLE_SECONDS = 1
+
+DatabaseDown = (OperationalError, InterfaceError)
+
+
+class _PerThread(threading.local):
+    last_used = 0.0
+    remembered: dict[object, Any] | None = None
+
+
+_here = _PerThread()
 
 _side_threads = ThreadPoolExecutor(4, thread_name_prefix="aside")
 
@@ -43,37 +57,58 @@ def aside(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> asyncio
     """For lists and slow jobs: another thread, with a connection but no transaction."""
 
     def run() -> T:
+        _drop_if_dead()
         try:
             return work(*args, **kwargs)
-        except (InterfaceError, OperationalError):
+        except DatabaseDown:
             connection.close()
             raise
 
     return asyncio.get_running_loop().run_in_executor(_side_threads, run)
 
 
+def remembered() -> dict[object, Any]:
+    """What has been read in the present units' transaction. Outside a unit it keeps nothing."""
+    return {} if _here.remembered is None else _here.remembered
+
+
 @cache
 def _queue() -> queue.SimpleQueue[_Unit]:
     waiting = queue.SimpleQueue[_Unit]()
-    threading.Thread(target=_serve, args=(waiting,), name="database", daemon=True).start()
+    threads, largest = (
+        (1, LARGEST_BATCH) if connection.vendor == "sqlite" else (POSTGRES_THREADS, 1)
+    )
+    for _ in range(threads):
+        threading.Thread(
+            target=_serve, args=(waiting, largest), name="database", daemon=True
+        ).start()
     return waiting
 
 
-def _serve(waiting: queue.SimpleQueue[_Unit]) -> None:
+def _serve(waiting: queue.SimpleQueue[_Unit], largest: int) -> None:
     while True:
         batch = [waiting.get()]
-        while len(batch) < LARGEST_BATCH and not waiting.empty():
+        while len(batch) < largest and not waiting.empty():
             batch.append(waiting.get())
+        _here.remembered = {}
         try:
+            _drop_if_dead()
             _commit(batch)
         except Exception as error:
             for each in batch:
                 each.error = error
-            if isinstance(error, DatabaseError | InterfaceError):
+            if isinstance(error, DatabaseDown):
                 connection.close()
         loop = batch[0].future.get_loop()
         if not loop.is_closed():
             loop.call_soon_threadsafe(_resolve, batch)
+
+
+def _drop_if_dead() -> None:
+    """So that a restart of PostgreSQL costs an idle thread no failure."""
+    idle, _here.last_used = time.monotonic() - _here.last_used, time.monotonic()
+    if idle > CHECK_AFTER_IDLE_SECONDS and connection.connection and not connection.is_usable():
+        connection.close()
 
 
 def _commit(batch: list[_Unit]) -> None:
@@ -87,6 +122,7 @@ def _commit(batch: list[_Unit]) -> None:
                         each.result = each.work()
                 except Exception as error:
                     each.error = error
+                    remembered().clear()
         # A full disk can undo the whole transaction from inside one savepoint.
         if transaction.get_rollback():
             raise OperationalError("The database rolled the transaction back.")

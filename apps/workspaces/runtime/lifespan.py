@@ -11,8 +11,8 @@ from django.urls import get_resolver
 from apps.workspaces.runtime import live
 from apps.workspaces.runtime.asgi import Receive, Scope, Send
 from apps.workspaces.runtime.process import log, network, process
-from apps.workspaces.runtime.sweeper import sweep_forever
-from apps.workspaces.runtime.tasks import broker
+from apps.workspaces.runtime.sweeper import renew_forever, sweep_forever
+from apps.workspaces.runtime.tasks import take_tasks
 
 DRAIN_SECONDS = 15
 
@@ -37,15 +37,17 @@ async def running() -> AsyncIterator[None]:
         stack.push_async_callback(network.close)
         for service in services:
             await stack.enter_async_context(service())
-        await broker.startup()
-        channel = await live.join()
-        loops = [live.relay(channel), live.stay_joined(channel), sweep_forever()]
-        keepers = [asyncio.create_task(loop) for loop in loops]
+        joined = asyncio.Event()
+        keepers = [asyncio.create_task(loop) for loop in (live.relay(joined), renew_forever())]
+        await joined.wait()
+        intake = [asyncio.create_task(loop) for loop in (sweep_forever(), take_tasks())]
         # What was loaded at start lives for good, so the collector need not walk it again.
         gc.freeze()
         gc.set_threshold(20_000, 20, 50)
         yield
-        await _drain(keepers)
+        for task in intake:
+            task.cancel()
+        await _drain(keepers + intake)
     process.loop = None
 
 

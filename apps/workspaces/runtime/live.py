@@ -6,20 +6,19 @@ each socket costs quadratic time.
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any, TypeVar
 from uuid import UUID
 
 from channels.layers import get_channel_layer
 
-from apps.workspaces.runtime.process import after_commit, log, spawn
+from apps.workspaces.runtime.process import after_commit, log, process, spawn
 from konektor.services import jsontext
 
 T = TypeVar("T")
 Notice = dict[str, Any]
 
 GROUP = "konektor"
-REJOIN_SECONDS = 3_600
 RECHECK_SECONDS = 5
 
 _listeners: dict[str, set[Callable[[Notice], None]]] = {}
@@ -58,39 +57,42 @@ async def wait_for(
     with listening(topic, lambda notice: changed.set() if worth_a_look(notice) else None):
         while True:
             timer = loop.call_later(min(RECHECK_SECONDS, deadline - loop.time()), changed.set)
-            await changed.wait()
-            timer.cancel()
+            process.waiting += 1
+            try:
+                await changed.wait()
+            finally:
+                process.waiting -= 1
+                timer.cancel()
             changed.clear()
             value = await read()
             if done(value) or loop.time() >= deadline:
                 return value
 
 
-async def join() -> str:
-    layer = get_channel_layer()
-    channel: str = await layer.new_channel()
-    await layer.group_add(GROUP, channel)
-    return channel
-
-
-async def stay_joined(channel: str) -> None:
-    while True:  # The layer forgets a member after a day.
-        await asyncio.sleep(REJOIN_SECONDS)
-        with suppress(OSError):
-            await get_channel_layer().group_add(GROUP, channel)
-
-
-async def relay(channel: str) -> None:
+async def relay(joined: asyncio.Event) -> None:
+    """Hands the group's notices to this process's listeners, through any outage of the layer."""
     layer = get_channel_layer()
     while True:
-        message = await layer.receive(channel)
-        for topics, notice in jsontext.loads(message["notices"], max_depth=256):
-            for topic in topics:
-                for listener in tuple(_listeners.get(topic, ())):
-                    try:
-                        listener(notice)
-                    except Exception:
-                        log.exception("A listener failed")
+        try:
+            channel = await layer.new_channel()
+            await layer.group_add(GROUP, channel)
+            joined.set()
+            while True:
+                _hand_out(await layer.receive(channel))
+        except Exception as error:  # Each layer has errors of its own.
+            log.warning("Live notices are interrupted: %s", error)
+            joined.set()
+            await asyncio.sleep(1)
+
+
+def _hand_out(message: dict[str, Any]) -> None:
+    for topics, notice in jsontext.loads(message["notices"], max_depth=256):
+        for topic in topics:
+            for listener in tuple(_listeners.get(topic, ())):
+                try:
+                    listener(notice)
+                except Exception:
+                    log.exception("A listener failed")
 
 
 def _collect(topics: tuple[UUID, ...], notice: Notice) -> None:
@@ -102,4 +104,9 @@ def _collect(topics: tuple[UUID, ...], notice: Notice) -> None:
 async def _flush() -> None:
     notices = jsontext.dump_bytes(_outgoing)
     _outgoing.clear()
-    await get_channel_layer().group_send(GROUP, {"type": "notices", "notices": notices})
+    message = {"type": "notices", "notices": notices}
+    try:
+        async with asyncio.timeout(RECHECK_SECONDS):
+            await get_channel_layer().group_send(GROUP, message)
+    except Exception:  # Without Redis, at least this process's own listeners hear.
+        _hand_out(message)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from django.conf import settings
-from django.db import transaction
+from django.db import connection, transaction
 
 from konektor.services.net.client import Network
 from konektor.services.net.egress import Egress
@@ -21,6 +21,8 @@ log = logging.getLogger("konektor")
 class Process:
     loop: asyncio.AbstractEventLoop | None = None  # None in a command that serves nothing.
     tasks: set[asyncio.Task[Any]] = field(default_factory=set)
+    waiting: int = 0  # Requests that are held open for an outcome.
+    takes_tasks: bool = True
 
 
 process = Process()
@@ -56,6 +58,8 @@ def after_commit(callback: Callable[..., object], *args: object) -> None:
 def run_on_loop(work: Coroutine[Any, Any, T]) -> T:
     """Lets a page's thread wait for asyncio work. Never call it inside a transaction."""
     assert process.loop, "The server is not running."
-    assert not transaction.get_connection().in_atomic_block, "It would block every other writer."
+    assert not connection.in_atomic_block, "It would block every other writer."
+    if connection.vendor != "sqlite":
+        connection.close()  # The wait may be long, and PostgreSQL has only so many.
     start = contextvars.Context().run
     return start(asyncio.run_coroutine_threadsafe, work, process.loop).result()

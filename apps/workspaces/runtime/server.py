@@ -1,19 +1,36 @@
-import fcntl
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import uvicorn
 from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
-from django.db import connection
+from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
+
+from apps.workspaces.rotation import check_keys
+from apps.workspaces.runtime import locks
 
 
 def migrate() -> None:
-    with (settings.KONEKTOR_HOME / "migrate.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", interactive=False, verbosity=0)
+    try:
+        with locks.migrating():
+            executor = MigrationExecutor(connection)
+            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+                call_command("migrate", interactive=False, verbosity=0)
+    except OperationalError as error:
+        raise ImproperlyConfigured(f"the database cannot be used: {error}") from None
     connection.close()
+
+
+@contextmanager
+def ready_to_serve() -> Iterator[None]:
+    """Refuses a set-up that would be silently wrong."""
+    migrate()
+    with locks.serving():
+        check_keys()
+        connection.close()
+        yield
 
 
 def make_server(host: str, port: int) -> uvicorn.Server:

@@ -4,17 +4,21 @@ import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from typing import TypeVar
 
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from apps.workspaces.runtime.database import unit
+from apps.workspaces.runtime.database import DatabaseDown, unit
 from apps.workspaces.runtime.process import log
+
+T = TypeVar("T")
 
 SWEEP_BATCH = 100
 
 _sweeps: list[Callable[[], int]] = []
+_leases: list["Leases"] = []
 
 
 def sweep(work: Callable[[], int]) -> Callable[[], int]:
@@ -33,7 +37,7 @@ class Leases:
     def __init__(self, model: type[models.Model], column: str) -> None:
         self._model, self._column = model, column
         self._held: set[object] = set()
-        _sweeps.insert(0, self._renew)  # Ahead of the sweeps that would take them for lapsed.
+        _leases.append(self)
 
     @contextmanager
     def hold(self, value: object) -> Iterator[None]:
@@ -43,19 +47,32 @@ class Leases:
         finally:
             self._held.discard(value)
 
-    def _renew(self) -> int:
+    def renew(self) -> None:
         if held := list(self._held):
             leased = {f"{self._column}__in": held, "lease_until__isnull": False}
-            self._model._base_manager.filter(**leased).update(lease_until=lease_end())
-        return 0
+            # A row that is locked is being worked on, and waiting for it could deadlock.
+            free = self._model._base_manager.filter(**leased).select_for_update(skip_locked=True)
+            keys = list(free.values_list("pk", flat=True))
+            self._model._base_manager.filter(pk__in=keys).update(lease_until=lease_end())
+
+
+async def renew_forever() -> None:
+    while True:
+        await asyncio.sleep(settings.KONEKTOR_LEASE_SECONDS / 5)
+        await _try(lambda: [leases.renew() for leases in _leases])
 
 
 async def sweep_forever() -> None:
     while True:
-        backlog = False
-        for work in _sweeps:
-            try:
-                backlog |= await unit(work) >= SWEEP_BATCH
-            except Exception:
-                log.exception("A sweep failed, and will run again")
-        await asyncio.sleep(0 if backlog else settings.KONEKTOR_SWEEP_SECONDS)
+        found = [await _try(work) or 0 for work in _sweeps]
+        await asyncio.sleep(0 if max(found) >= SWEEP_BATCH else settings.KONEKTOR_SWEEP_SECONDS)
+
+
+async def _try(work: Callable[[], T]) -> T | None:
+    try:
+        return await unit(work)
+    except DatabaseDown as error:
+        log.warning("The database is not available: %s", error)
+    except Exception:
+        log.exception("A sweep failed, and will run again")
+    return None

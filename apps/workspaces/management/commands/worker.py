@@ -1,0 +1,34 @@
+import asyncio
+import signal
+from typing import Any
+
+import uvloop
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError
+
+from apps.workspaces.runtime.lifespan import running
+from apps.workspaces.runtime.process import log
+from apps.workspaces.runtime.server import ready_to_serve
+
+
+class Command(BaseCommand):
+    help = "Join a cluster, and run its agents, approved writes and deliveries."
+    requires_system_checks = []
+
+    def handle(self, **_: Any) -> None:
+        if not settings.KONEKTOR_REDIS_URL:
+            raise CommandError(
+                "A worker joins a cluster: set DATABASE_URL and REDIS_URL as for its servers. "
+                "On one machine, `konektor serve` does everything."
+            )
+        with ready_to_serve():
+            uvloop.run(_work())
+
+
+async def _work() -> None:
+    stop = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    async with running():
+        log.info("The worker is ready")
+        await stop.wait()

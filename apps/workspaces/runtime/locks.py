@@ -1,0 +1,65 @@
+"""Locks on things that are not rows."""
+
+import fcntl
+import hashlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.db import DEFAULT_DB_ALIAS, connection, connections
+
+_ALONE = (
+    "another Konektor is already running on this database. Stop it first. To run several "
+    "processes, give all of them the same DATABASE_URL (PostgreSQL) and REDIS_URL."
+)
+
+
+def take_turns(*name: object) -> bool:
+    """Until the transaction ends. False on SQLite, where all transactions take turns anyway."""
+    if connection.vendor == "sqlite":
+        return False
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_number(name)])
+    return True
+
+
+@contextmanager
+def migrating() -> Iterator[None]:
+    with _held("migrate", wait=True):
+        yield
+
+
+@contextmanager
+def serving() -> Iterator[None]:
+    """Without Redis, a second process would miss the first one's notices and limits."""
+    with _held("serve", shared=bool(settings.KONEKTOR_REDIS_URL)) as got:
+        if not got:
+            raise ImproperlyConfigured(_ALONE)
+        yield
+
+
+@contextmanager
+def _held(name: str, *, wait: bool = False, shared: bool = False) -> Iterator[bool]:
+    """The operating system or PostgreSQL lets go of it when the process dies."""
+    if connection.vendor == "sqlite":
+        with Path(f"{connection.settings_dict['NAME']}.{name}.lock").open("w") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+                got = True
+            except BlockingIOError:
+                got = False
+            yield got
+        return
+    function = f"pg_{'' if wait else 'try_'}advisory_lock{'_shared' if shared else ''}"
+    with closing(connections.create_connection(DEFAULT_DB_ALIAS)) as own:
+        with own.cursor() as cursor:
+            cursor.execute("SET lock_timeout = 0")
+            cursor.execute(f"SELECT {function}(%s)", [_number((name,))])
+            got = cursor.fetchone() != (False,)
+        yield got
+
+
+def _number(name: tuple[object, ...]) -> int:
+    return int.from_bytes(hashlib.sha256(repr(name).encode()).digest()[:8], signed=True)
