@@ -11,6 +11,7 @@ from konektor.services.executor.secrets import split_secrets
 from konektor.services.net.client import Network
 from konektor.services.net.egress import Egress
 from tests.services.executor.making import SHOP, Caller, define, prepare, preview, refusal, texts
+from tests.services.net.test_guard import FakeResolver
 from tests.support.http_server import DROP, Reply
 from tests.support.mcp_server import EVENTS, FakeMcp, event, text_result
 
@@ -240,3 +241,17 @@ async def test_a_token_is_renewed_once(use, shop, transport):
     shop.answers["tools/call"] = lambda _: Reply(status=401)
     refused = await use(transport, auth=auth, tokens=Tokens())
     assert (refused.status, refused.http_status, len(shop.calls)) == ("failed", 401, 4)
+
+
+async def test_a_name_that_leads_to_a_private_network_gets_no_socket(use, transport):
+    asked = []
+
+    def no_socket(*kind):
+        asked.append(kind)
+        raise OSError("This test opens no socket.")
+
+    network = Network(resolver=FakeResolver(["10.0.0.1"]), make_socket=no_socket)
+    outcome = await use(transport, caller=Caller(network, ""), url=f"{SHOP}/mcp")
+    await network.close()
+
+    assert (*ending(outcome), asked) == ("failed", "address_refused", [])
