@@ -31,18 +31,28 @@ _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]{{1,{LONGEST_WORD}}}")
 
 _MATCHING = {
-    "sqlite": (
-        "SELECT e.id, e.conversation_id FROM inbox_search"
-        " JOIN inbox_searchentry e ON e.id = inbox_search.rowid"
-        " WHERE inbox_search MATCH %s AND inbox_search.rowid < %s"
-        " ORDER BY inbox_search.rowid DESC LIMIT %s"
-    ),
-    # Materialized, or the planner walks the primary key and parses every entry on the way.
-    "postgresql": (
-        "WITH found AS MATERIALIZED (SELECT id, conversation_id FROM inbox_searchentry"
-        " WHERE array_to_tsvector(string_to_array(words, ' ')) @@ %s::tsquery)"
-        " SELECT * FROM found WHERE id < %s ORDER BY id DESC LIMIT %s"
-    ),
+    "sqlite": """
+        SELECT entry.id, entry.conversation_id
+        FROM inbox_search JOIN inbox_searchentry entry ON entry.id = inbox_search.rowid
+        WHERE inbox_search MATCH %(terms)s AND inbox_search.rowid < %(before)s
+        ORDER BY inbox_search.rowid DESC LIMIT %(limit)s
+    """,
+    # GIN keeps no order, so it would fetch every match of a common word. The newest entries
+    # fill a page for those, and the index is asked only when they do not.
+    "postgresql": """
+        WITH newest AS MATERIALIZED (
+            SELECT id, conversation_id FROM (
+                SELECT * FROM inbox_searchentry WHERE id < %(before)s ORDER BY id DESC LIMIT 1000
+            ) latest
+            WHERE array_to_tsvector(string_to_array(words, ' ')) @@ %(terms)s::tsquery
+        ), indexed AS MATERIALIZED (
+            SELECT id, conversation_id FROM inbox_searchentry
+            WHERE (SELECT count(*) FROM newest) < %(limit)s
+            AND array_to_tsvector(string_to_array(words, ' ')) @@ %(terms)s::tsquery
+        )
+        SELECT * FROM newest UNION SELECT * FROM indexed WHERE id < %(before)s
+        ORDER BY id DESC LIMIT %(limit)s
+    """,
 }
 
 
@@ -61,9 +71,8 @@ def find(
     if _behind().exists():
         _index(_behind().order_by("-updated_at"))
     expression = _expression([_mark(workspace.pk), *terms])
-    entries = list(
-        SearchEntry.objects.raw(_MATCHING[connection.vendor], [expression, before, limit])
-    )
+    values = {"terms": expression, "before": before, "limit": limit}
+    entries = list(SearchEntry.objects.raw(_MATCHING[connection.vendor], values))
     ours = Conversation.objects.in_bulk([entry.conversation_id for entry in entries])
     return [
         (entry.pk, conversation)

@@ -14,6 +14,7 @@ from django.http import HttpRequest, parse_cookie
 from django.http.request import split_domain_port, validate_host
 from django.urls import path, re_path
 
+from apps.inbox.widget.socket import widget_route
 from apps.workspaces.access import Actor
 from apps.workspaces.api.auth import actor_from_headers
 from apps.workspaces.models import Scope
@@ -125,4 +126,6 @@ def _is_same_origin(headers: dict[str, str]) -> bool:
     return known and origin in (f"http://{host}", f"https://{host}")
 
 
-sockets = URLRouter([path("ws/inbox", InboxSocket.as_asgi()), re_path("", Closed.as_asgi())])
+sockets = URLRouter(
+    [path("ws/inbox", InboxSocket.as_asgi()), widget_route, re_path("", Closed.as_asgi())]
+)

@@ -100,7 +100,9 @@ def fill_calls(workspace, ids):
     facts = {"tool_name": "Refund", "origin": "agent", "status": "succeeded"}
     insert(Call(workspace=workspace, arguments=ARGUMENTS, **facts), calls())
     request = {"method": "POST", "url": "https://shop.example/refunds", "headers": {}, "body": ""}
-    frozen = {"arguments": ARGUMENTS, "customer": {}, "request": request, "shown": request}
+    parameters = [{"name": "order"}, {"name": "amount", "type": "number"}]
+    frozen = {"values": ARGUMENTS, "parameters": parameters, "shown": request}
+    frozen |= {"customer": {}, "record": None, "masked": False}
     insert(Approval(workspace=workspace, frozen=frozen), cards)
 
 

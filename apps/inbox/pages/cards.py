@@ -3,10 +3,10 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q
 
 from apps.activity.models import ON_A_CARD, UNDER_WAY, Call, CallStatus
 from apps.inbox.models import Conversation, Kind, Message
@@ -14,6 +14,7 @@ from apps.inbox.pages.lists import View, calls_in, conversations_of, in_sectors
 from apps.tools.calls.card_facts import CardFacts, Value, facts_of
 from apps.tools.models import Approval
 from apps.workspaces.access import Actor
+from apps.workspaces.runtime import rows
 
 ON_THE_BOARD = 10
 MOST_KEPT = 20
@@ -22,7 +23,7 @@ EARLIER_WRITES = 5
 EARLIER_WITHIN = timedelta(days=90)
 
 NEEDS_A_PERSON = (*ON_A_CARD, CallStatus.UNKNOWN)
-_MAY_HAPPEN = (*NEEDS_A_PERSON, *UNDER_WAY, CallStatus.SUCCEEDED)
+_WRITES = Q(is_write=True, status__in=(*NEEDS_A_PERSON, *UNDER_WAY, CallStatus.SUCCEEDED))
 
 
 @dataclass
@@ -95,9 +96,15 @@ def board(actor: Actor, view: View, on_screen: list[str]) -> list[Shown]:
 
 
 def _add_background(actor: Actor, shown: Shown) -> None:
+    """Its queries are compiled once, since every live update runs them for each card."""
     if shown.conversation:
-        said = shown.conversation.messages.filter(kind=Kind.CUSTOMER).order_by("-position")
-        shown.messages = list(said[:LATEST_MESSAGES])[::-1]
+        shown.messages = rows.select(
+            Message,
+            conversation_id=shown.conversation.pk,
+            kind=Kind.CUSTOMER,
+            order_by="-position",
+            limit=LATEST_MESSAGES,
+        )[::-1]
     shown.earlier = _earlier_writes(actor, shown.call)
     if card := shown.card:
         shown.twin = card.twin if card.twin and actor.covers(card.twin.sector) else None
@@ -107,14 +114,16 @@ def _add_background(actor: Actor, shown: Shown) -> None:
 
 def _earlier_writes(actor: Actor, call: Call) -> list[Call]:
     """Also those asked for since, as long as they have happened or still may."""
-    writes = Call.objects.filter(is_write=True, status__in=_MAY_HAPPEN).exclude(pk=call.pk)
-    writes = in_sectors(actor, writes).defer("result", "sealed")
-    sources: list[QuerySet[Call]] = []
+    writes = _WRITES & Q(sector__in=("", *actor.sectors)) if actor.sectors else _WRITES
+    latest = partial(rows.select, Call, writes, limit=EARLIER_WRITES + 1)
+    found = []
     if call.conversation_id:
-        sources.append(writes.filter(conversation_id=call.conversation_id).order_by("-id"))
+        found += latest(conversation_id=call.conversation_id, order_by="-id")
     if call.customer_id:
-        theirs = writes.filter(workspace=actor.workspace, customer_id=call.customer_id)
-        recent = theirs.filter(created_at__gt=call.created_at - EARLIER_WITHIN)
-        sources.append(recent.order_by("-created_at"))
-    found = {write.pk: write for source in sources for write in source[:EARLIER_WRITES]}
-    return [found[key] for key in sorted(found, reverse=True)[:EARLIER_WRITES]]
+        found += latest(
+            workspace_id=call.workspace_id,
+            customer_id=call.customer_id,
+            created_at__gt=call.created_at - EARLIER_WITHIN,
+            order_by="-created_at",
+        )
+    return sorted(set(found) - {call}, key=lambda write: write.pk, reverse=True)[:EARLIER_WRITES]

@@ -32,9 +32,9 @@ of_a_call = [
 app_name = "inbox"
 urlpatterns = [
     path("", inbox.home, name="home"),
-    path("conversations/<id>/", include(of_a_conversation)),
-    path("cards/<id>/", include(of_a_card)),
-    path("calls/<id>/", include(of_a_call)),
+    path("conversations/<str:id>/", include(of_a_conversation)),
+    path("cards/<str:id>/", include(of_a_card)),
+    path("calls/<str:id>/", include(of_a_call)),
     path("try/", try_it.try_it, name="try_it"),
     path("try/say", try_it.say, name="try_say"),
     path("try/again", try_it.start_again, name="try_again"),
