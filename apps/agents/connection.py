@@ -82,7 +82,7 @@ async def save_connection(
     endpoint = chosen_endpoint(await unit(connection_of, actor.workspace), base_url, api_key, name)
     if endpoint.is_openrouter:
         await _check_key(endpoint)
-    connection = await unit(_store, actor, endpoint)
+    connection = await unit(store_connection, actor, endpoint)
     if not endpoint.name:
         return connection
     learning = spawn(_learn_tool_support(actor.workspace, endpoint))
@@ -123,7 +123,7 @@ def _note_tool_support(
         connection.save(update_fields=["supports_tools"])
 
 
-def _store(actor: Actor, endpoint: ModelEndpoint) -> ModelConnection:
+def store_connection(actor: Actor, endpoint: ModelEndpoint) -> ModelConnection:
     connection = connection_of(actor.workspace)
     before = {"base_url": connection.base_url, "name": connection.name}
     after = {"base_url": endpoint.base_url, "name": endpoint.name}

@@ -8,3 +8,4 @@ class ToolsConfig(AppConfig):
 
     def ready(self) -> None:
         import_module("apps.tools.calls.upkeep")
+        import_module("apps.tools.mcp_reviews")

@@ -79,12 +79,17 @@ def change_tool(actor: Actor, tool: Tool, changes: Mapping[str, Any]) -> Tool:
         actor.require(Scope.CONFIGURE)
         off = stored.definition.model_copy(update={"enabled": False})
         return _store(actor, stored, CheckedTool(off, stored.secrets), {})
-    data = dict(stored.stored_definition)
+    return save_tool(actor, with_changes(stored, changes), stored)
+
+
+def with_changes(tool: Tool, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """The whole definition that a partial change gives."""
+    data = {**tool.stored_definition, **changes}
+    if isinstance(auth := changes.get("auth"), dict) and "kind" not in auth:
+        data["auth"] = tool.stored_definition["auth"] | auth
     if "input_schema" in changes and "parameters" not in changes:
         del data["parameters"]
-    if isinstance(auth := changes.get("auth"), dict) and "kind" not in auth:
-        changes = {**changes, "auth": data["auth"] | auth}
-    return save_tool(actor, data | dict(changes), stored)
+    return data
 
 
 @transaction.atomic

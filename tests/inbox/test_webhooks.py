@@ -2,6 +2,7 @@
 
 import pytest
 from django.db import connection, transaction
+from django.test.utils import CaptureQueriesContext
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from apps.inbox import actions
@@ -99,15 +100,16 @@ def test_an_event_that_is_rolled_back_leaves_no_delivery(team, shop):
 def test_a_workspace_without_webhooks_pays_no_query(team, new_team, shop):
     neighbour = Receiver(new_team(), shop)
     team.say("Hello")
-    conversation, queries = Conversation.objects.get(workspace=team.workspace), []
+    conversation = Conversation.objects.get(workspace=team.workspace)
 
-    connection.connection.set_trace_callback(queries.append)
-    actions.reply(Actor.operator(team.workspace), conversation.pk, "Hello")
-    connection.connection.set_trace_callback(None)
+    with CaptureQueriesContext(connection) as captured:
+        actions.reply(Actor.operator(team.workspace), conversation.pk, "Hello")
+    queries = [query["sql"] for query in captured]
 
     tables = ("inbox_webhook", "inbox_delivery")
     assert queries and not [query for query in queries if any(t in query for t in tables)]
     assert neighbour.log() == []
+    assert not Delivery.objects.filter(workspace=team.workspace).exists()
 
 
 def test_the_secret_is_shown_once_and_stored_encrypted(team, shop):

@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from apps.agents.connection import _store as store_connection
-from apps.agents.connection import chosen_endpoint
+from apps.agents.connection import chosen_endpoint, store_connection
 from apps.agents.models import ModelConnection
 from apps.agents.saving import delete_agent, save_agent
 from apps.tools.profiles import delete_profile

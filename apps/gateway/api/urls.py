@@ -4,6 +4,6 @@ from apps.gateway.api import calls
 
 urlpatterns = [
     path("calls", calls.Calls.as_view()),
-    path("calls/<id>", calls.OneCall.as_view()),
-    path("calls/<id>/settle", calls.Settle.as_view()),
+    path("calls/<str:id>", calls.OneCall.as_view()),
+    path("calls/<str:id>/settle", calls.Settle.as_view()),
 ]

@@ -4,24 +4,27 @@ from apps.inbox import actions
 from apps.inbox.api import approvals, conversations
 from apps.inbox.notifications import api as notifications
 from apps.inbox.webhooks import api as webhooks
+from apps.inbox.widget import api as widget
 
 # A sender's id for a conversation may hold slashes, so the bare address comes last.
 urlpatterns = [
     path("messages", conversations.Messages.as_view()),
     path("approvals", approvals.Approvals.as_view()),
-    path("approvals/<id>/approve", approvals.Approve.as_view()),
-    path("approvals/<id>/reject", approvals.Reject.as_view()),
-    path("approvals/<id>/reopen", approvals.Reopen.as_view()),
-    path("approvals/<id>", approvals.OneApproval.as_view()),
+    path("approvals/<str:id>/approve", approvals.Approve.as_view()),
+    path("approvals/<str:id>/reject", approvals.Reject.as_view()),
+    path("approvals/<str:id>/reopen", approvals.Reopen.as_view()),
+    path("approvals/<str:id>", approvals.OneApproval.as_view()),
     path("webhooks", webhooks.Webhooks.as_view()),
-    path("webhooks/<id>", webhooks.OneWebhook.as_view()),
-    path("webhooks/<id>/secret", webhooks.Secret.as_view()),
-    path("webhooks/<id>/deliveries", webhooks.Deliveries.as_view()),
-    path("webhooks/<id>/deliveries/<delivery>/resend", webhooks.Resend.as_view()),
+    path("webhooks/<str:id>", webhooks.OneWebhook.as_view()),
+    path("webhooks/<str:id>/secret", webhooks.Secret.as_view()),
+    path("webhooks/<str:id>/deliveries", webhooks.Deliveries.as_view()),
+    path("webhooks/<str:id>/deliveries/<str:delivery>/resend", webhooks.Resend.as_view()),
     path("notifications/slack", notifications.Slack.as_view()),
     path("notifications/slack/test", notifications.SlackTest.as_view()),
     path("", include("apps.inbox.home.api")),
     path("customer-data/", include("apps.inbox.privacy.api")),
+    path("widget", widget.Settings.as_view()),
+    path("widget/secret", widget.Secret.as_view()),
     path("conversations", conversations.Conversations.as_view()),
     path("conversations/<path:name>/replies", conversations.Replies.as_view()),
     path("conversations/<path:name>/suggestion", conversations.Suggestion.as_view()),

@@ -95,6 +95,6 @@ def _tool_json(offered: Offered) -> dict[str, Any]:
 
 urlpatterns = [
     path("mcp-servers/list", ListTools.as_view()),
-    path("tools/<id>/mcp", Review.as_view()),
-    path("tools/<id>/mcp/accept", Accept.as_view()),
+    path("tools/<str:id>/mcp", Review.as_view()),
+    path("tools/<str:id>/mcp/accept", Accept.as_view()),
 ]

@@ -24,7 +24,7 @@ from apps.tools.catalogue import live_tool
 from apps.tools.key_catalogue import entry_of, tools_of_key
 from apps.tools.mcp_servers import pin_for
 from apps.tools.models import Tool
-from apps.tools.saving import change_tool, delete_tool, save_tool, with_hints
+from apps.tools.saving import change_tool, delete_tool, save_tool, with_changes, with_hints
 from apps.workspaces.access import Actor, fetch
 from apps.workspaces.api.base import AsyncRequest, Endpoint
 from apps.workspaces.models import Scope
@@ -47,15 +47,6 @@ async def _save(request: AsyncRequest, tool: Tool | None) -> dict[str, Any]:
     actor, data = await request.actor(), request.data
     data |= await pin_for(actor, data, tool)
     return await aside(lambda: tool_json(save_tool(actor, data, tool)))
-
-
-def _changed(tool: Tool, changes: dict[str, Any]) -> dict[str, Any]:
-    data = tool.stored_definition | changes
-    if isinstance(auth := changes.get("auth"), dict) and "kind" not in auth:
-        data["auth"] = tool.stored_definition["auth"] | auth
-    if "input_schema" in changes and "parameters" not in changes:
-        del data["parameters"]
-    return dict(data)
 
 
 class Catalogued(Endpoint):
@@ -106,7 +97,7 @@ class OneTool(Catalogued):
         tool = await request.act(fetch, Tool, id)
         actor, changes = await request.actor(), request.data
         if changes.get("mcp") or changes.get("enabled"):
-            changes |= await pin_for(actor, _changed(tool, changes), tool)
+            changes |= await pin_for(actor, with_changes(tool, changes), tool)
         return Response(await aside(lambda: tool_json(change_tool(actor, tool, changes))))
 
     @extend_schema(responses={204: None})

@@ -1,5 +1,6 @@
 """Whether an answer means succeeded, failed or unknown, and what the model gets of it."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -29,6 +30,7 @@ _ADVICE = {
     429: " It is getting too many requests. Try again later.",
 }
 _UNSURE = " The change may or may not have been made, so a person must check."
+_FAULT_START = re.compile(rb"[<:]Body\b[^>]*>\s*<(\w[\w.-]*:)?Fault\b")
 _JSON_TYPES = {dict: "object", list: "array", str: "string", bool: "boolean"}
 
 
@@ -120,8 +122,12 @@ class Judge:
         from konektor.services.executor.soap import SoapFault
 
         codec = self.tool.builder.soap
-        if not codec or answer.too_large or not answer.body.strip():
+        if not codec or not answer.body.strip():
             return None
+        if answer.too_large:
+            message = "Your system answered with a SOAP fault that is too large to read."
+            is_fault = _FAULT_START.search(answer.body)
+            return self._failure("soap_fault", message, unsure=True) if is_fault else None
         try:
             value = codec.read(answer.status, answer.body, answer.headers.get("content-type", ""))
             self.content = scrubbed(value, self.content.text, scrubber)

@@ -197,10 +197,13 @@ async def test_a_later_refusal_leaves_a_write_unknown(call, shop):
     ],
 )
 async def test_waits_between_attempts(monkeypatch, fields, retry_after, waits):
-    slept = []
+    slept, ours, really_sleep = [], asyncio.get_running_loop(), asyncio.sleep
 
     async def sleep(seconds):
-        slept.append(seconds)
+        if asyncio.get_running_loop() is ours:
+            slept.append(seconds)
+        else:  # The tests' server, on its own thread.
+            await really_sleep(seconds)
 
     monkeypatch.setattr(asyncio, "sleep", sleep)
     router = respx.Router()
