@@ -9,6 +9,7 @@ from channels.routing import ProtocolTypeRouter  # noqa: E402
 
 from apps.gateway.mcp import door  # noqa: E402
 from apps.inbox.sockets import sockets  # noqa: E402
+from apps.inbox.widget import looks  # noqa: E402
 from apps.workspaces.api.router import serve_api  # noqa: E402
 from apps.workspaces.runtime.asgi import Receive, Scope, Send, bounded, health  # noqa: E402
 from apps.workspaces.runtime.lifespan import lifespan  # noqa: E402
@@ -20,6 +21,8 @@ async def http(scope: Scope, receive: Receive, send: Send) -> None:
         await serve_api(scope, receive, send)
     elif scope["path"] in door.PATHS:
         await door.serve_mcp(scope, receive, send)
+    elif looks.PATH.fullmatch(scope["path"]):
+        await looks.serve_looks(scope, send)
     elif scope["path"] == "/healthz":
         await health(send)
     else:
