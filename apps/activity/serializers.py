@@ -16,7 +16,7 @@ class CallSerializer(serializers.Serializer[Call]):
     message = serializers.CharField()
     mismatch = serializers.CharField(help_text="How the answer differs from its output schema.")
     approval = serializers.UUIDField(source="approval_id", allow_null=True)
-    parent = serializers.UUIDField(
+    parent = serializers.UUIDField(  # type: ignore[assignment]
         source="parent_id", allow_null=True, help_text="The code tool's call that made it."
     )
     follows = serializers.UUIDField(allow_null=True, help_text="The call that this sends again.")

@@ -18,7 +18,7 @@ PAGE = "/admin/customer-data/"
 
 
 def keep(client, days):
-    return client.post(PAGE, data={"do": "keep", "days": days})
+    return client.post(PAGE, data={"do": "keep", "days": days, "confirm": days})
 
 
 def test_only_what_is_finished_and_old_is_deleted(team, new_team, model, monkeypatch):
@@ -65,6 +65,7 @@ def test_only_what_is_finished_and_old_is_deleted(team, new_team, model, monkeyp
 def test_it_is_off_until_an_owner_sets_it(team):
     owner = team.signed_in()
     assert "Only an owner" in keep(team.signed_in(team.new_member("admin")), 30).text
+    assert "Not saved yet" in owner.post(PAGE, data={"do": "keep", "days": 3, "confirm": 30}).text
     assert retention_days(team.workspace) is None
 
     keep(owner, 30)

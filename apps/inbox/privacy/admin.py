@@ -1,5 +1,6 @@
 """The Customer data page."""
 
+from datetime import timedelta
 from typing import Any
 
 from django import forms
@@ -13,7 +14,7 @@ from apps.inbox.models import Conversation
 from apps.inbox.privacy.erasing import erase
 from apps.inbox.privacy.exporting import export
 from apps.inbox.privacy.holdings import find_holdings
-from apps.inbox.privacy.retention import FEWEST_DAYS, retention_days, set_retention
+from apps.inbox.privacy.retention import FEWEST_DAYS, check_retention, retention_days, set_retention
 from apps.workspaces.access import Actor
 from apps.workspaces.admin.forms import submit
 from apps.workspaces.admin.navigation import Link, links
@@ -74,6 +75,7 @@ def customer_data(request: HttpRequest, actor: Actor) -> HttpResponse:
         "unconfirmed": pressed == "erase" and not confirmed,
         "keeping": keeping,
         "days": days,
+        "cutoff": keeping.is_valid() and timezone.now() - timedelta(keeping.cleaned_data["days"]),
     }
     return render_page(request, "privacy/customer_data.html", context)
 
@@ -83,6 +85,11 @@ def _whose(data: dict[str, str]) -> dict[str, str]:
 
 
 def _keep(request: HttpRequest, actor: Actor, days: int | None) -> bool:
+    """False until a number that deletes more than before has been confirmed."""
+    check_retention(actor, days)
+    before = retention_days(actor.workspace)
+    if days and (before is None or days < before) and request.POST.get("confirm") != str(days):
+        return False
     set_retention(actor, days)
     kept = f"What is finished is now kept for {days:,} days." if days else "Everything is kept."
     messages.success(request, kept)

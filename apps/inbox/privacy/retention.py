@@ -37,14 +37,18 @@ def retention_days(workspace: Workspace) -> int | None:
     return Retention.objects.filter(workspace=workspace).values_list("days", flat=True).first()
 
 
-@transaction.atomic
-def set_retention(actor: Actor, days: int | None) -> None:
-    """None keeps everything."""
+def check_retention(actor: Actor, days: int | None) -> None:
     if not actor.is_owner:
         raise Forbidden("owners_only", "Only an owner can change how long data is kept.")
     if days is not None and not FEWEST_DAYS <= days <= MOST_DAYS:
         detail = f"Choose from {FEWEST_DAYS} to {MOST_DAYS:,} days, or nothing to keep everything."
         raise Refusal("invalid", detail, field="days")
+
+
+@transaction.atomic
+def set_retention(actor: Actor, days: int | None) -> None:
+    """None keeps everything."""
+    check_retention(actor, days)
     workspace = actor.workspace
     workspace.revise()  # Changes take turns.
     if (before := retention_days(workspace)) == days:
