@@ -20,14 +20,14 @@ from apps.workspaces.api.auth import actor_from_headers
 from apps.workspaces.models import Scope
 from apps.workspaces.runtime import live
 from apps.workspaces.runtime.asgi import headers_of
-from apps.workspaces.runtime.database import aside
+from apps.workspaces.runtime.database import DatabaseDown, aside
 from apps.workspaces.signed_in import find_actor, memberships_of
 from konektor.services import jsontext
 from konektor.services.errors import Refusal
 
 BACKLOG = 5_000
 RECHECK_SECONDS = 60
-TOO_SLOW, NOT_ALLOWED = 4008, 4003
+TOO_SLOW, NOT_ALLOWED, TRY_AGAIN = 4008, 4003, 1013
 
 
 class Closed(AsyncWebsocketConsumer):  # type: ignore[misc]
@@ -42,12 +42,11 @@ class InboxSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
 
     async def connect(self) -> None:
         self.cleanup = ExitStack()
-        actor = await aside(_socket_actor, self.scope)
+        actor = await self._actor_or_close()
         if actor is None:
-            await self.close(NOT_ALLOWED)
             return
         self.notices: asyncio.Queue[live.Notice] = asyncio.Queue()
-        self.cleanup.enter_context(live.listening(actor.workspace.pk, self._enqueue))
+        self.cleanup.enter_context(live.following(actor.workspace.pk, self._enqueue))
         await self.accept()
         self.cleanup.callback(asyncio.create_task(self._forward(actor)).cancel)
         self._schedule_recheck()
@@ -59,6 +58,17 @@ class InboxSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
         # A browser cannot see the protocol's own pings, so it asks whether the line is alive.
         if text_data == "ping":
             await self.send('{"type":"pong"}')
+
+    async def _actor_or_close(self, before: Actor | None = None) -> Actor | None:
+        try:
+            actor = await aside(_socket_actor, self.scope)
+        except DatabaseDown:
+            await self.close(TRY_AGAIN)
+            return None
+        if actor is None or (before and actor.workspace != before.workspace):
+            await self.close(NOT_ALLOWED)
+            return None
+        return actor
 
     def _enqueue(self, notice: live.Notice) -> None:
         if self.notices.qsize() <= BACKLOG:
@@ -78,14 +88,13 @@ class InboxSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
         while self.notices.qsize() < BACKLOG:
             notice = await self.notices.get()
             if notice["type"] == "rights.changed":
-                today = await aside(_socket_actor, self.scope)
-                if today is None or today.workspace != actor.workspace:
-                    await self.close(NOT_ALLOWED)
+                today = await self._actor_or_close(actor)
+                if today is None:
                     return
                 if today.sectors != actor.sectors:
                     await self.send(jsontext.dumps(notice))
                 actor = today
-            elif _may_hear(actor, notice):
+            elif notice is live.RESYNC or _may_hear(actor, notice):
                 await self.send(jsontext.dumps(notice))
         await self.close(TOO_SLOW)  # It missed notices, so it must connect and load again.
 

@@ -107,9 +107,10 @@ def fill_calls(workspace, ids):
 
 
 def milliseconds(client, address):
-    started = time.perf_counter()
+    """On the clock, and of CPU."""
+    clock, cpu = time.perf_counter(), time.process_time()
     assert client.get(address).status_code == 200
-    return (time.perf_counter() - started) * 1000
+    return (time.perf_counter() - clock) * 1000, (time.process_time() - cpu) * 1000
 
 
 def main():
@@ -138,7 +139,8 @@ def main():
         *(f"/inbox/?q={query}" for query in (*queries, new_id())),
     ):
         times = [milliseconds(client, address) for _ in range(10)][1:]
-        print(f"{statistics.median(times):5.0f} ms median {max(times):5.0f} ms worst  {address}")
+        clock, cpu = map(statistics.median, zip(*times, strict=True))
+        print(f"{clock:5.0f} ms, {cpu:3.0f} ms of CPU  {address}")
 
 
 if __name__ == "__main__":
