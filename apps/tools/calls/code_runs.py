@@ -12,7 +12,7 @@ import httpx
 
 from apps.activity.models import OPEN, Call, CallStatus
 from apps.tools import events
-from apps.tools.calls import cards, sending
+from apps.tools.calls import cards, sending, twins
 from apps.tools.calls.intents import Intent, Unavailable, intend, new_call
 from apps.tools.calls.lookups import look_up
 from apps.tools.calls.path import Opened, open_call, store_refused
@@ -128,8 +128,8 @@ def _answers_or_pause(parent: Call, run: CodeRun) -> list[HostAnswer] | None:
     answers = []
     for step in run.steps:
         call = rows.one(Call, id=step["call"], lock=True)
-        while call.code == "resent":
-            call = rows.one(Call, tool_id=call.tool_id, follows=call.pk, lock=True)
+        while call.code == "resent" and (follower := twins.follower_of(call)):
+            call = rows.one(Call, id=follower.pk, lock=True)
         if not step["draft"] and call.status in (*OPEN, CallStatus.UNKNOWN):
             rows.update(run, awaiting=call.pk)
             paused = {

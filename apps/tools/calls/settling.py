@@ -67,7 +67,7 @@ def reopen(actor: Actor, card_id: str | UUID) -> Approval:
         raise Conflict(
             "made_by_code", "The code that asked for this has ended. Run its tool again."
         )
-    if Call.objects.filter(tool_id=expired.call.tool_id, follows=expired.call_id).exists():
+    if twins.follower_of(expired.call):
         raise Conflict("already_reopened", "This card has already been reopened.")
     return _new_card(expired.call, expired)
 

@@ -58,6 +58,11 @@ def with_digest(digest: str, *, besides: Call) -> Call | None:
     )
 
 
+def follower_of(call: Call) -> Call | None:
+    """The call that sent this one again, or reopened it. It can only be younger."""
+    return rows.first(Call, tool_id=call.tool_id, created_at__gte=call.created_at, follows=call.pk)
+
+
 def _canonical(value: Any) -> Any:
     """A model may write 20 one time and 20.0 the next."""
     if isinstance(value, dict):

@@ -3,7 +3,7 @@
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from apps.activity.models import ON_A_CARD, Call, CallStatus
+from apps.activity.models import ON_A_CARD, UNDER_WAY, Call, CallStatus
 from apps.tools import events
 from apps.tools.calls import cards, code_runs
 from apps.tools.calls.approved import send_approved
@@ -72,6 +72,4 @@ def recover_calls() -> int:
     return len(lapsed)
 
 
-capacity.backlogs.append(
-    lambda: Call.objects.filter(lease_until__gt=timezone.now(), conversation_id=None)
-)
+capacity.backlogs.append(lambda: Call.objects.filter(status__in=UNDER_WAY, conversation_id=None))

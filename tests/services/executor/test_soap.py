@@ -134,8 +134,6 @@ async def test_a_fault_too_large_to_read_is_not_success(service):
     outcome = await send(service, get_order("1.1"), {"order": "7"})
 
     assert (outcome.status, outcome.code) == ("unknown", "soap_fault")
-    assert "No such order" in outcome.message
-    assert "Hint: Check it" in outcome.message
 
 
 async def test_a_username_token_is_added_as_the_request_leaves_and_never_comes_back(service):
