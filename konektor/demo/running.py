@@ -1,4 +1,4 @@
-"""Runs Konektor, the sample shop and the stand-in on one event loop."""
+"""Runs Konektor, the sample shop, its site and the stand-in on one event loop."""
 
 import asyncio
 import socket
@@ -17,14 +17,16 @@ from konektor.demo.shop.api import shop_app
 from konektor.demo.shop.store import Store
 from konektor.demo.stage import LOOPBACK, Stage
 from konektor.demo.stand_in.api import stand_in_app
-from konektor.demo.workspace import OWNER, api_key, furnish
+from konektor.demo.storefront.site import storefront_app
+from konektor.demo.workspace import OWNER, TEAMMATE, api_key, furnish
 
 
 def run(stage: Stage) -> None:
     migrate()
     operator = furnish(stage)
     key = api_key(operator, stage)
-    shop = shop_app(Store(stage.folder / "ledger.jsonl"), stage.shop_token)
+    store = Store(stage.folder / "ledger.jsonl")
+    shop = shop_app(store, stage.shop_token)
     server = make_server(LOOPBACK, 0)
     # Each step is run by itself, since Ctrl-C cancels the one that is running.
     with (
@@ -34,6 +36,7 @@ def run(stage: Stage) -> None:
         stack.callback(lambda: loop.run(network.close()))
         stack.enter_context(_serving(loop, shop, stage.shop, stage.shop_tls))
         stack.enter_context(_serving(loop, stand_in_app(), stage.stand_in))
+        stack.enter_context(_serving(loop, storefront_app(store, operator), stage.storefront))
         connection = loop.run(connect_model(operator, stage))
         # The port is open already, so a browser that comes early only waits a moment.
         print(_welcome(stage, connection, key), flush=True)
@@ -72,8 +75,13 @@ Play the customer on the page that opens:
   "Is the black T-shirt in stock?"            The agent checks the shop by itself.
   "I'd like to order 2 blue mugs to Lisbon"   A card waits until you approve it.
 
+Then do the same as a visitor, in the chat on the shop's own site:
+
+  Site      {stage.storefront_url}
+
+  Teammate  {TEAMMATE} (same password, for cards that need two people)
   Model     {model}
-  Shop      {stage.shop_url}
+  Shop API  {stage.shop_url}
   API key   {key}
   Data      {stage.folder} (delete it to start over)
 

@@ -7,10 +7,11 @@ from konektor.settings import *  # noqa: F403
 
 SUGGESTIONS = [
     "Is the black T-shirt in stock?",
-    "How much is shipping to Lisbon?",
-    "Where is order 1003?",
     "I'd like to order 2 blue mugs to Lisbon",
+    "Where is order 1003?",
+    "Where is order 1002?",
     "Please refund $12.50 on order 1001, one mug arrived chipped",
+    "Refund all of order 1003",
 ]
 
 ROOT_URLCONF = "konektor.demo.urls"

@@ -25,11 +25,16 @@ class Stage:
     konektor: socket.socket
     shop: socket.socket
     stand_in: socket.socket
+    storefront: socket.socket
     shop_tls: ssl.SSLContext
 
     @property
     def shop_url(self) -> str:
         return f"https://{_address(self.shop)}"
+
+    @property
+    def storefront_url(self) -> str:
+        return f"http://{_address(self.storefront)}"
 
     @property
     def stand_in_url(self) -> str:
@@ -52,7 +57,8 @@ def set_stage(port: int) -> Stage:
     konektor = _listen(port)
     _claim(folder)
     shop, stand_in = _listen_again(folder / "shop-port"), _listen_again(folder / "stand-in-port")
-    stage = Stage(folder, konektor, shop, stand_in, _certify(folder / "shop-ca.pem"))
+    storefront = _listen_again(folder / "storefront-port")
+    stage = Stage(folder, konektor, shop, stand_in, storefront, _certify(folder / "shop-ca.pem"))
     listed = {*environment.listed_hosts(), _address(shop), _address(stand_in), *_local_model()}
     for name in _REAL_SETTINGS:
         os.environ.pop(name, None)

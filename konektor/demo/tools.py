@@ -4,72 +4,112 @@ from typing import Any
 
 from konektor.demo.shop.api import IDEMPOTENCY_HEADER
 
-# The agent has no use for whose order it is, or for their e-mail address.
-_ORDER_PARTS = ["order_id", "status", "product", "quantity", "city", "total_cents"]
+Definition = dict[str, Any]
 
 
-def definitions(shop_url: str, token: str) -> list[dict[str, Any]]:
-    read = {"enabled": True, "auth": {"kind": "bearer", "token": token}}
-    write = read | {"method": "POST", "idempotency_header": IDEMPOTENCY_HEADER}
-    order_id = _parameter("order_id", "The order's number", "1001")
-    city = _parameter("city", "The city to deliver to", "Lisbon")
-    customer = _parameter("customer", "The customer's e-mail address", "ana@example.com")
-    return [
-        {
-            "name": "Check stock",
-            "description": "Find a product by its name or code, with its price and stock.",
-            "url": f"{shop_url}/stock/{{product}}",
-            "parameters": [_parameter("product", "A product's name or code", "black T-shirt")],
-            **read,
-        },
-        {
-            "name": "Shipping cost",
-            "description": "Get the cost and the time of delivery to a city.",
-            "url": f"{shop_url}/shipping",
-            "parameters": [city],
-            **read,
-        },
-        {
-            "name": "Order status",
-            "description": "Look up one order by its number: its status, contents and total.",
-            "url": f"{shop_url}/orders/{{order_id}}",
-            "parameters": [order_id],
-            "response_parts": [*_ORDER_PARTS, "refunded_cents"],
-            **read,
-        },
-        {
-            "name": "List orders",
-            "description": "List the orders of the customer who is writing.",
-            "url": f"{shop_url}/customers/{{customer}}/orders",
-            "parameters": [customer],
-            **read,
-        },
-        {
-            "name": "Create order",
-            "description": "Place an order for one product. Get its code from Check stock first.",
-            "url": f"{shop_url}/orders",
-            "parameters": [
-                _parameter("product_code", "The product's code", "KS-BLK-M"),
-                _parameter("quantity", "How many", 1, type="integer"),
-                city,
-                customer | {"required": False},
-            ],
-            "response_parts": _ORDER_PARTS,
-            **write,
-        },
-        {
-            "name": "Refund",
-            "description": "Refund all or part of an order. Look the order up first.",
-            "url": f"{shop_url}/refunds",
-            "parameters": [
-                order_id,
-                _parameter("amount_cents", "The amount in US cents", 1250, type="integer"),
-                _parameter("reason", "Why, in the customer's words", "It broke", required=False),
-            ],
-            **write,
-        },
-    ]
-
-
-def _parameter(name: str, description: str, example: object, **more: object) -> dict[str, object]:
+def _parameter(name: str, description: str, example: object, **more: object) -> Definition:
     return {"name": name, "description": description, "example": example, "required": True, **more}
+
+
+_ORDER_ID = _parameter("order_id", "The order's number", "1001")
+_CITY = _parameter("city", "The city to deliver to", "Lisbon")
+_EMAIL = _parameter("email", "The customer's e-mail address", "ana@example.com", sensitive=True)
+_CUSTOMER = _parameter("customer_id", "Whose it is", "c-101", source="customer.id")
+_GOODS = [
+    _parameter("product_code", "The product's code", "KS-BLK-M"),
+    _parameter("quantity", "How many", 1, type="integer"),
+    _CITY,
+]
+
+_THEIR_OWN = "answer.customer_id == customer.id"
+_SUMMARY = ["order_id", "status", "product", "quantity", "city", "total_cents"]
+_WRITE = {"method": "POST", "idempotency_header": IDEMPOTENCY_HEADER}
+
+# The first that holds wins. Where none does, one teammate approves.
+_REFUND_RULES = {
+    "args.amount > double(record.total_cents - record.refunded_cents) / 100.0": "deny",
+    "args.amount > 50": "two_people",
+    'customer.verified_by == "lookup"': "approve",
+    "args.amount <= 15 && today.total.amount <= 20": "allow",
+}
+
+_TOOLS: list[Definition] = [
+    {
+        "name": "Check stock",
+        "description": "Find a product by its name or code, with its price and stock.",
+        "url": "/stock/{product}",
+        "parameters": [_parameter("product", "A product's name or code", "black T-shirt")],
+    },
+    {
+        "name": "Shipping cost",
+        "description": "Get the cost and the time of delivery to a city.",
+        "url": "/shipping",
+        "parameters": [_CITY],
+    },
+    {
+        "name": "Identify guest",
+        "description": "Find out who a guest is, from one of their order numbers and their e-mail "
+        "address. Do this before you look up or refund their orders.",
+        "url": "/orders/{order_id}",
+        "parameters": [_ORDER_ID, _EMAIL],
+        "response_parts": ["order_id"],
+        "identifies": {
+            "match": "answer.email == args.email",
+            "values": {"id": "customer_id", "email": "email"},
+        },
+    },
+    {
+        "name": "Order status",
+        "description": "Look up one of this customer's orders: its status, contents and total.",
+        "url": "/orders/{order_id}",
+        "parameters": [_ORDER_ID],
+        "owner_rule": _THEIR_OWN,
+        "hidden_parts": ["staff_note"],
+        "sensitive_parts": ["email"],
+    },
+    {
+        "name": "List orders",
+        "description": "List the orders of the customer who is writing.",
+        "url": "/customers/{customer_id}/orders",
+        "parameters": [_CUSTOMER],
+        "owner_rule": _THEIR_OWN,
+        "hidden_parts": ["orders.staff_note", "orders.email"],
+    },
+    {
+        "name": "Create order",
+        "description": "Place an order for one product. Get its code from Check stock first.",
+        "url": "/orders",
+        "parameters": [*_GOODS, _CUSTOMER],
+        "response_parts": _SUMMARY,
+        **_WRITE,
+    },
+    {
+        "name": "Create guest order",
+        "description": "Place an order for a guest, only when Create order is not on offer. Get "
+        "the product's code from Check stock first.",
+        "url": "/orders",
+        "parameters": [*_GOODS, _EMAIL | {"required": False}],
+        "response_parts": _SUMMARY,
+        **_WRITE,
+    },
+    {
+        "name": "Refund",
+        "description": "Refund all or part of one of this customer's orders.",
+        "url": "/refunds",
+        "parameters": [
+            _ORDER_ID,
+            _parameter("amount", "How much", 12.5, type="money", currency="USD", unit="minor"),
+            _parameter("reason", "Why, in the customer's words", "It broke", required=False),
+            _CUSTOMER,
+        ],
+        "lookup": {"tool": "Order status"},
+        "owner_rule": _THEIR_OWN,
+        "rules": [{"when": when, "then": then} for when, then in _REFUND_RULES.items()],
+        **_WRITE,
+    },
+]
+
+
+def definitions(shop_url: str, token: str) -> list[Definition]:
+    shared = {"enabled": True, "auth": {"kind": "bearer", "token": token}}
+    return [tool | shared | {"url": shop_url + tool["url"]} for tool in _TOOLS]

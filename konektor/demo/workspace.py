@@ -4,12 +4,13 @@ from django.db import transaction
 
 from apps.agents.models import DEFAULT_AGENT
 from apps.agents.saving import access_agent, save_agent
+from apps.inbox.widget.actions import access_widget, change_widget, renew_secret
 from apps.tools.models import Tool
 from apps.tools.saving import change_tool, save_tool
 from apps.workspaces.access import Actor
 from apps.workspaces.creation import create_user, create_workspace
 from apps.workspaces.keys import issue_key
-from apps.workspaces.models import Scope, Workspace
+from apps.workspaces.models import Membership, Role, Scope, Workspace
 from konektor import environment
 from konektor.demo.shop import samples
 from konektor.demo.stage import Stage
@@ -18,7 +19,13 @@ from konektor.services.net.egress import origin_of
 
 SLUG = "demo"
 OWNER = "owner@example.com"
-INSTRUCTIONS = f"{samples.RANGE} Tools give money in US cents; write it to customers in dollars."
+TEAMMATE = "teammate@example.com"
+INSTRUCTIONS = f"{samples.RANGE} Tools answer in US cents; write money to customers in dollars."
+WIDGET = {
+    "enabled": True,
+    "colour": "#9a3412",
+    "texts": {"title": samples.NAME, "greeting": "Hello! Ask about stock, an order or a refund."},
+}
 
 
 @transaction.atomic
@@ -29,6 +36,7 @@ def furnish(stage: Stage) -> Actor:
     operator = Actor.operator(workspace)
     for tool in Tool.objects.filter(workspace=workspace):
         _follow_shop(operator, tool, stage)
+    _follow_storefront(operator, stage)
     return operator
 
 
@@ -41,6 +49,10 @@ def api_key(operator: Actor, stage: Stage) -> str:
 def _create(stage: Stage) -> Actor:
     owner = create_user(OWNER, stage.password, "Demo owner")
     operator = Actor.operator(create_workspace(SLUG, owner, samples.NAME).workspace)
+    teammate = create_user(TEAMMATE, stage.password, "Demo teammate")
+    Membership.objects.create(workspace=operator.workspace, user=teammate, role=Role.MEMBER)
+    change_widget(operator, WIDGET | {"origins": [stage.storefront_url]})
+    renew_secret(operator)
     for definition in definitions(stage.shop_url, stage.shop_token):
         save_tool(operator, definition)
     save_agent(operator, {"instructions": INSTRUCTIONS}, access_agent(operator, DEFAULT_AGENT))
@@ -55,3 +67,9 @@ def _follow_shop(operator: Actor, tool: Tool, stage: Stage) -> None:
     if (origin := origin_of(url)) != stage.shop_url:
         auth = {"kind": "bearer", "token": stage.shop_token}
         change_tool(operator, tool, {"url": url.replace(origin, stage.shop_url), "auth": auth})
+
+
+def _follow_storefront(operator: Actor, stage: Stage) -> None:
+    widget = access_widget(operator)
+    if widget.agent and stage.storefront_url not in widget.origins:
+        change_widget(operator, {"origins": [*widget.origins, stage.storefront_url]})

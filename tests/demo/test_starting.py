@@ -27,7 +27,7 @@ def test_later_starts_carry_on_where_it_stopped(tmp_path):
         ok(api_of(second).approve(card))
         assert len(ok(shop.get("/ledger"))["entries"]) == 1
 
-    shop_port = urlsplit(second.printed["Shop"]).port
+    shop_port = urlsplit(second.printed["Shop API"]).port
     with socket.create_server(("127.0.0.1", shop_port)), running_demo(tmp_path) as third:
         api = api_of(third)
         assert "39 in stock" in api.say("Any mugs left?")["replies"][0]["text"]

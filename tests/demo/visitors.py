@@ -14,7 +14,7 @@ def api_of(demo):
 def shop_of(demo, home):
     token = (home / "demo/shop-token").read_text().strip()
     return httpx.Client(
-        base_url=demo.printed["Shop"],
+        base_url=demo.printed["Shop API"],
         headers={"Authorization": f"Bearer {token}"},
         verify=ssl.create_default_context(cafile=home / "demo/shop-ca.pem"),
         trust_env=False,

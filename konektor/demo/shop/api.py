@@ -6,7 +6,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic import ValidationError
 
-from konektor.demo.shop.samples import customer_named, shipping_to
+from konektor.demo.shop.samples import shipping_to
 from konektor.demo.shop.store import NewOrder, NewRefund, Store
 from konektor.services.errors import Refusal
 
@@ -57,11 +57,9 @@ async def order(request: web.Request) -> web.Response:
     return web.json_response(request.app[_STORE].order(request.match_info["id"]))
 
 
-@_routes.get("/customers/{customer}/orders")
+@_routes.get("/customers/{id}/orders")
 async def orders_of_customer(request: web.Request) -> web.Response:
-    customer_id = customer_named(request.match_info["customer"])["customer_id"]
-    orders = request.app[_STORE].orders()
-    return web.json_response({"orders": [o for o in orders if o["customer_id"] == customer_id]})
+    return web.json_response({"orders": request.app[_STORE].orders_of(request.match_info["id"])})
 
 
 @_routes.post("/orders")

@@ -37,7 +37,7 @@ PRODUCTS = {
 
 ANA = Customer("c-101", "Ana Sample", "ana@example.com")
 BEN = Customer("c-102", "Ben Sample", "ben@example.com")
-CUSTOMERS = {key: customer for customer in (ANA, BEN) for key in (customer.id, customer.email)}
+CUSTOMERS = {customer.id: customer for customer in (ANA, BEN)}
 
 # A price and a number of working days.
 RATES = {
@@ -47,38 +47,32 @@ RATES = {
 RATE_ELSEWHERE = (1490, 8)
 
 
-def customer_named(text: str) -> dict[str, str | None]:
-    """`text` is an id or an e-mail address. A guest gives neither."""
-    text = text.strip().lower()
-    if known := CUSTOMERS.get(text):
-        return {"customer_id": known.id, "email": known.email}
-    return {"customer_id": text or None, "email": text if "@" in text else None}
-
-
 def shipping_to(city: str) -> dict[str, Any]:
     cost, days = RATES.get(city.casefold(), RATE_ELSEWHERE)
     return {"city": city, "shipping_cents": cost, "working_days": days}
 
 
 def new_order(
-    order_id: str, customer: str, code: str, quantity: int, city: str, status: str
+    order_id: str, customer: Customer, code: str, quantity: int, city: str, status: str
 ) -> dict[str, Any]:
     product = PRODUCTS[code]
     return {
         "order_id": order_id,
         "status": status,
-        **customer_named(customer),
+        "customer_id": customer.id,
+        "email": customer.email,
         "product_code": code,
         "product": product.name,
         "quantity": quantity,
         "city": city,
         "total_cents": quantity * product.price_cents + shipping_to(city)["shipping_cents"],
+        "staff_note": "Bought in at 40% of the price.",
     }
 
 
 ORDERS = [
-    new_order("1001", ANA.id, "MUG-BLU", 2, "Lisbon", "delivered"),
-    new_order("1002", BEN.id, "BAG-CNV", 1, "Chicago", "delivered"),
-    new_order("1003", ANA.id, "HD-GRY-M", 1, "Lisbon", "shipped"),
-    new_order("1004", BEN.id, "KS-WHT-M", 3, "Chicago", "being packed"),
+    new_order("1001", ANA, "MUG-BLU", 2, "Lisbon", "delivered"),
+    new_order("1002", BEN, "BAG-CNV", 1, "Chicago", "delivered"),
+    new_order("1003", ANA, "HD-GRY-M", 1, "Lisbon", "shipped"),
+    new_order("1004", BEN, "KS-WHT-M", 3, "Chicago", "being packed"),
 ]

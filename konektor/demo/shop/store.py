@@ -19,12 +19,14 @@ class NewOrder(BaseModel):
     product_code: str
     quantity: int = Field(ge=1)
     city: str = Field(min_length=1)
-    customer: str = ""
+    customer_id: str = ""
+    email: str = ""
 
 
 class NewRefund(BaseModel):
     order_id: str
-    amount_cents: int = Field(ge=1)
+    customer_id: str
+    amount: int = Field(ge=1)  # In cents.
     reason: str = ""
 
 
@@ -37,11 +39,11 @@ class Store:
     def search(self, text: str) -> list[Record]:
         """By code, or else by those of the words that the catalogue knows."""
         if (code := text.strip().upper()) in samples.PRODUCTS:
-            return [self._product(code)]
+            return [self.product(code)]
         known = {code: set(each.search_words.split()) for code, each in samples.PRODUCTS.items()}
         typed = {word.removesuffix("s") for word in re.findall(r"\w+", text.casefold())}
         wanted = typed & set().union(*known.values())
-        return [self._product(code) for code, words in known.items() if wanted and wanted <= words]
+        return [self.product(code) for code, words in known.items() if wanted and wanted <= words]
 
     def orders(self) -> list[Record]:
         refunds = self._made("refund")
@@ -49,6 +51,9 @@ class Store:
             order | {"refunded_cents": _sum(refunds, "amount_cents", order_id=order["order_id"])}
             for order in (*samples.ORDERS, *self._made("order"))
         ]
+
+    def orders_of(self, customer_id: str) -> list[Record]:
+        return [order for order in self.orders() if order["customer_id"] == customer_id]
 
     def order(self, order_id: str) -> Record:
         for order in self.orders():
@@ -78,22 +83,27 @@ class Store:
     def _new_order(self, new: NewOrder) -> Record:
         if (code := new.product_code.upper()) not in samples.PRODUCTS:
             raise Missing("product")
-        if (stock := self._product(code)["stock"]) < new.quantity:
+        if (stock := self.product(code)["stock"]) < new.quantity:
             raise Conflict("out_of_stock", f"We have {stock} of that in stock.")
         number = str(1001 + len(self.orders()))
-        return samples.new_order(number, new.customer, code, new.quantity, new.city, "confirmed")
+        # Anyone can type an e-mail address, so a guest's order never joins an account.
+        stranger = samples.Customer(new.customer_id or f"guest-{number}", "", new.email)
+        customer = samples.CUSTOMERS.get(new.customer_id, stranger)
+        return samples.new_order(number, customer, code, new.quantity, new.city, "confirmed")
 
     def _new_refund(self, new: NewRefund) -> Record:
         order = self.order(new.order_id)
-        if new.amount_cents > (left := order["total_cents"] - order["refunded_cents"]):
+        if order["customer_id"] != new.customer_id:
+            raise Missing("order")
+        if new.amount > (left := order["total_cents"] - order["refunded_cents"]):
             raise Conflict("too_much", f"Only {dollars(left)} of that order is left to refund.")
         return {
             "refund_id": f"R-{len(self._made('refund')) + 1}",
             "order_id": order["order_id"],
-            "amount_cents": new.amount_cents,
+            "amount_cents": new.amount,
         }
 
-    def _product(self, code: str) -> Record:
+    def product(self, code: str) -> Record:
         product, sold = samples.PRODUCTS[code], self._made("order")
         return {
             "code": code,

@@ -8,6 +8,7 @@ from konektor.demo.stand_in.hearing import Topic, Wish, hear
 from konektor.demo.stand_in.offers import Offer, Use, offers_by_topic
 from konektor.demo.stand_in.wording import STILL_WAITING, describe, is_setback, read_result
 from konektor.services.agent.history import UPDATE_MARK, ChatMessage
+from konektor.services.executor.cutting import shorten
 
 HELP = (
     "I can check stock, shipping costs and orders, place an order, or ask for a refund. "
@@ -18,7 +19,8 @@ _QUESTIONS = {
     "variant": "Which one would you like?",
     "city": "Which city should we ship to?",
     "order": "What is your order number?",
-    "email": "What is the e-mail address of your orders?",
+    "email": "Which e-mail address did you give with that order?",
+    "identity": "Please check the number and the e-mail address, and send them again.",
     "amount": "How much should we refund?",
 }
 _GOODS = re.compile("shirt|hoodie|mug|backpack", re.I)
@@ -31,7 +33,7 @@ _REFERENTS: dict[Topic | None, str] = {
     "refund": "order",
 }
 # An answer to these questions can sound like a new topic: "Ship it to Paris."
-_SOUNDS_LIKE = {"order": "status", "city": "shipping"}
+_SOUNDS_LIKE = {"order": "status", "email": "status", "identity": "status", "city": "shipping"}
 
 Result = dict[str, Any]
 
@@ -46,7 +48,11 @@ def next_move(messages: list[ChatMessage], tools: list[dict[str, Any]]) -> str |
     results = _results(messages[start:], offers)
     if wish.topic is None:
         return _small_talk(said, messages)
+    if wish.topic == "person":
+        wish.facts = {"summary": f"The customer asks for a person: “{shorten(said.strip(), 200)}”"}
     for topic, result in results.items():
+        if topic == "identify" and result.get("code") == "not_found":
+            return f"I could not find that order. {_QUESTIONS['identity']}"
         if topic == wish.topic or is_setback(result):
             return describe(result)
     return _pursue(wish.topic, wish.facts, offers, results)
@@ -55,6 +61,9 @@ def next_move(messages: list[ChatMessage], tools: list[dict[str, Any]]) -> str |
 def _pursue(
     topic: Topic, facts: dict[str, str], offers: dict[Topic, Offer], results: dict[Topic, Result]
 ) -> str | Use:
+    # It is offered only to a guest. Once it has succeeded, their own tools take its place.
+    if topic in ("status", "orders", "refund") and "identify" in offers:
+        return _use(offers["identify"], facts)
     if topic not in offers:
         return "I am sorry, I cannot do that here. Our team can help you with it."
     can_list = "orders" in offers and not offers["orders"].lacking(facts)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal
 
-Topic = Literal["stock", "shipping", "status", "orders", "order", "refund"]
+Topic = Literal["stock", "shipping", "status", "orders", "order", "refund", "identify", "person"]
 
 _NUMBER_WORDS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _COUNT = rf"(?:\d{{1,3}}|{'|'.join(_NUMBER_WORDS)})"
@@ -13,6 +13,8 @@ _ORDER_NUMBER = r"(?:#|\border (?:number |no\.? )?#?)(?=\d{4})"
 
 # The first that matches wins.
 _TOPICS: dict[Topic, str] = {
+    "person": r"\b(?:human|real person|manager)\b|\b(?:talk|speak|chat) (?:to|with) "
+    r"(?:some(?:one|body)|an? (?:person|agent)|(?:the|your) (?:team|staff))",
     "refund": r"refund|money back|\breturn\b|reimburse",
     "orders": r"\b(?:my|past|previous|recent) orders|order history|what (?:have|did) i (?:order|b)",
     "status": rf"\bstatus|\btrack|\bwhere\b.*\b(?:my|order)\b|\bmy (?:order|parcel|package)"
@@ -42,7 +44,7 @@ what what's which how where where's when there any some still now also then too 
 hi hello hey please thanks thank yes ok okay like want need get take know check see tell size
 have has got sell left price cost costs stock available availability order buy purchase place
 send ship shipped shipping deliver delivered delivery refund return money back status track
-parcel package number x full ones products something email e-mail address
+parcel package number x full all ones products something email e-mail address
 """
 _FILLER = frozenset(_FILLER_TEXT.split())
 

@@ -14,6 +14,8 @@ _TOOL_NAMES: dict[Topic, str] = {
     "orders": "orders",
     "order": "(create|place).*order",
     "refund": "refund",
+    "identify": "identify",
+    "person": "^hand_over_to_team$",
 }
 # By a word in a parameter's name, the fact that belongs there.
 _FACT_NAMES = {
@@ -23,7 +25,7 @@ _FACT_NAMES = {
     "order": "order",
     "city": "city|destination",
     "product": "product|code|sku",
-    "email": "mail|customer",
+    "email": "mail",
 }
 
 
@@ -71,6 +73,6 @@ def _typed(text: str, name: str, schema: dict[str, Any]) -> str | int | float:
     digits = text.replace(",", "")
     if schema.get("type") not in ("integer", "number") or not re.fullmatch(r"\d+(\.\d+)?", digits):
         return text
-    in_cents = "cents" in f"{name} {schema.get('description')}"
+    in_cents = re.search("(?<!never in )cents", f"{name} {schema.get('description')}")
     number = Decimal(digits) * (100 if in_cents else 1)
     return int(number) if number == int(number) else float(number)

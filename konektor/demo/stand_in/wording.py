@@ -71,6 +71,8 @@ def _order(order: dict[str, Any]) -> str:
 
 
 def _failure(result: dict[str, Any]) -> str:
+    if result.get("code") == "too_many_attempts":
+        return "That was too many tries. Please sign in, or ask for a person."
     said = re.search(r'"error": ?"([^"]+)"', str(result.get("message")))
     if result.get("code") == "not_found" or (said and "no such order" in said[1]):
         return "I could not find that order. Please check its number."
