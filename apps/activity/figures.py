@@ -5,8 +5,10 @@ the one before, so a percentile is within 5% of the true one.
 """
 
 import math
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping
+from itertools import accumulate
 from typing import Any
 
 from apps.activity.models import CallStatus
@@ -37,20 +39,16 @@ class Counts(defaultdict[str, float]):
         self["tokens"] += use.prompt_tokens + use.completion_tokens
         self["cost"] += use.cost or 0
 
-    def percentile(self, what: str, share: float) -> int | None:
+    def percentiles(self, what: str, *shares: float) -> list[int | None]:
         """In milliseconds, or None if nothing was timed."""
         start = f"{what}:"
-        bins = sorted(
-            (int(name.removeprefix(start)), number)
-            for name, number in self.items()
-            if name.startswith(start)
-        )
-        left = share * sum(number for _, number in bins)
-        for index, number in bins:
-            left -= number
-            if left <= 0:
-                return round(GROWTH**index)
-        return None
+        bins = {int(name[len(start) :]): n for name, n in self.items() if name.startswith(start)}
+        order = sorted(bins)
+        up_to = list(accumulate(bins[index] for index in order))
+        return [
+            round(GROWTH ** order[bisect_left(up_to, share * up_to[-1])]) if bins else None
+            for share in shares
+        ]
 
     def _time(self, what: str, milliseconds: float) -> None:
         self[f"{what}:{round(math.log(max(milliseconds, 1), GROWTH))}"] += 1

@@ -11,16 +11,20 @@ from zoneinfo import ZoneInfo
 from django.db.models import Q, QuerySet
 
 from apps.activity import tallies
-from apps.activity.ids import FIRST_ID, LAST_ID, id_at
+from apps.activity.ids import FIRST_ID, LAST_ID, id_at, moment_of
 from apps.activity.models import Call, Sighting
 from apps.workspaces.access import Actor, fetch
 from apps.workspaces.models import Scope, Workspace
+from apps.workspaces.runtime import rows
 from konektor.services.errors import Missing
 
 WINDOW = 5_000  # The most calls that one query looks through.
 FEWEST_WINDOWS = 4
 SEARCH_SECONDS = 0.08
 NEWEST_NAMED = 1_000
+
+_NAMED = ("person", "tool")  # The filters that have sightings, the rarer first.
+_HOUR = timedelta(hours=1)
 
 # The app that keeps conversations says which ones go by a name or an id.
 conversation_finders: list[Callable[[Workspace, str], list[UUID]]] = []
@@ -46,14 +50,21 @@ def access_call(actor: Actor, call_id: str | UUID) -> Call:
 def known_names(actor: Actor) -> dict[str, list[str]]:
     """The tools and the people that the actor's calls name."""
     ours = Q(workspace=actor.workspace) & in_sectors(actor)
-    names = set(Sighting.objects.filter(ours).values_list("kind", "name").distinct())
+    names = {(kind, name) for kind in _NAMED for name in _sighted(actor, kind)}
     uncounted = Call.objects.filter(ours, pk__gt=tallies.progress().calls).order_by("-pk")
     for call in tallies.call_facts(uncounted, NEWEST_NAMED):
         names.update(tallies.names_in(call))
     return {
         kind: sorted((name for its, name in names if its == kind), key=str.casefold)
-        for kind in ("tool", "person")
+        for kind in _NAMED
     }
+
+
+def _sighted(actor: Actor, kind: str) -> Iterator[str]:
+    """Hops from name to name in the index, where DISTINCT would read every hour of each."""
+    where, name = {"workspace_id": actor.workspace.pk, "kind": kind}, ""
+    while one := rows.first(Sighting, in_sectors(actor), order_by="name", name__gt=name, **where):
+        yield (name := one.name)
 
 
 class Search:
@@ -91,7 +102,7 @@ class Search:
 
     def _stretches(self, high: UUID) -> Iterator[tuple[UUID, UUID]]:
         """Where matches can be: with a name, only among the uncounted and where it was sighted."""
-        kind = next((kind for kind in ("person", "tool") if kind in self._wanted), None)
+        kind = next((kind for kind in _NAMED if kind in self._wanted), None)
         rare_status = self._wanted.get("status", "succeeded") != "succeeded"
         if kind is None or rare_status or "conversation" in self._wanted:
             yield FIRST_ID, LAST_ID
@@ -105,16 +116,15 @@ class Search:
         )
         spans = sightings.order_by("-hour", "-newest").values_list("oldest", "newest")
         while batch := list(spans.filter(oldest__lt=high)[:100]):
-            for oldest, newest in batch:
-                yield oldest, UUID(int=newest.int + 1)
+            yield from _joined(batch)
             high = min(oldest for oldest, _ in batch)
 
     def _by_index(self) -> QuerySet[Call]:
         calls = Call.objects.filter(workspace=self._workspace)
         if name := self._wanted.get("conversation"):
             keys = [key for find in conversation_finders for key in find(self._workspace, name)]
-            # A subquery, or SQLite walks the workspace's index for the sake of its order.
-            calls = calls.filter(pk__in=Call.objects.filter(conversation_id__in=keys).values("pk"))
+            # These are the workspace's own. Naming it too would make SQLite walk its index.
+            calls = Call.objects.filter(conversation_id__in=keys)
         return calls.filter(status=status) if (status := self._wanted.get("status")) else calls
 
     def _conditions(self) -> Iterator[Q]:
@@ -132,6 +142,17 @@ class Search:
     def _midnight(self, day: date, days_later: int = 0) -> UUID:
         start = datetime(day.year, day.month, day.day, tzinfo=ZoneInfo(self._workspace.time_zone))
         return id_at(start + timedelta(days_later)) if day < date.max else LAST_ID
+
+
+def _joined(spans: list[tuple[UUID, UUID]]) -> Iterator[tuple[UUID, UUID]]:
+    """Looking through a short gap costs less than another query."""
+    low, high = spans[0]
+    for oldest, newest in spans:
+        if moment_of(low) - moment_of(newest) > _HOUR:
+            yield low, UUID(int=high.int + 1)
+            high = newest
+        low = min(low, oldest)
+    yield low, UUID(int=high.int + 1)
 
 
 def _ids(calls: QuerySet[Call], low: UUID, high: UUID) -> "QuerySet[Call, UUID]":

@@ -85,10 +85,7 @@ def _uncounted(actor: Actor) -> tuple[tallies.Sheet, bool]:
 
 def _in_figures(counts: Counts) -> dict[str, Any]:
     plain = ("calls", "failures", "hand_overs", "model_calls", "tokens")
-    return {name: counts[name] for name in plain} | {
-        "cost": round(float(counts["cost"]), 6),
-        "latency_ms": counts.percentile("latency", 0.5),
-        "latency_p95_ms": counts.percentile("latency", 0.95),
-        "decision_ms": counts.percentile("decision", 0.5),
-        "decision_p95_ms": counts.percentile("decision", 0.95),
-    }
+    figures: dict[str, Any] = {name: counts[name] for name in plain}
+    for what in ("latency", "decision"):
+        figures[f"{what}_ms"], figures[f"{what}_p95_ms"] = counts.percentiles(what, 0.5, 0.95)
+    return figures | {"cost": round(float(counts["cost"]), 6)}

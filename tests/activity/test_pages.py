@@ -1,11 +1,13 @@
 """Activity's list, its filters, and the page of one call."""
 
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from django.db import transaction
 from django.utils import timezone
 
-from apps.activity import finding
+from apps.activity import finding, tallies
 from apps.activity.models import Call
 from tests.support.activity import ACTIVITY, listed_calls, page_of, past_call, roll_up_now, words
 from tests.support.api import ok
@@ -124,6 +126,29 @@ def test_pages_lead_to_every_match_once(team, monkeypatch, hurried):
         assert ("Look further back" in words(page)) == (hurried and bool(links))
 
     assert found == [f"N: {n}" for n in range(0, 140, 2)]
+
+
+def test_a_name_is_followed_through_months_of_sightings(team, monkeypatch):
+    start = timezone.now() - timedelta(days=300)
+    calls = Call.objects.bulk_create(
+        past_call(
+            team,
+            start - timedelta(minutes=20 * n + 600 * (n // 7)),
+            tool_name=f"Tool {n % 2}",
+            sector="abc"[n % 3],
+            arguments={"n": n},
+        )
+        for n in range(320)
+    )
+    team.add_stock()
+    with transaction.atomic():  # As the sweep would have done at the time.
+        tallies.note_sightings(calls)
+    ok(team.call("Check stock", {"code": "A"}))
+    roll_up_now(team, monkeypatch)
+
+    exported = team.signed_in().get(f"{ACTIVITY}export/", params={"tool": "Tool 1"}).text
+
+    assert re.findall(r'"n"":(\d+)', exported) == [str(n) for n in range(1, 320, 2)]
 
 
 def test_other_sectors_and_workspaces_look_missing(team, new_team):
