@@ -8,10 +8,11 @@ pages = get_asgi_application()
 from channels.routing import ProtocolTypeRouter  # noqa: E402
 
 from apps.gateway.mcp import door  # noqa: E402
+from apps.gateway.operations.front import RoutedRequest, operated  # noqa: E402
 from apps.inbox.sockets import sockets  # noqa: E402
 from apps.inbox.widget import looks  # noqa: E402
 from apps.workspaces.api.router import serve_api  # noqa: E402
-from apps.workspaces.runtime.asgi import Receive, Scope, Send, bounded, health  # noqa: E402
+from apps.workspaces.runtime.asgi import Receive, Scope, Send, bounded  # noqa: E402
 from apps.workspaces.runtime.lifespan import lifespan  # noqa: E402
 
 
@@ -23,10 +24,11 @@ async def http(scope: Scope, receive: Receive, send: Send) -> None:
         await door.serve_mcp(scope, receive, send)
     elif looks.PATH.fullmatch(scope["path"]):
         await looks.serve_looks(scope, send)
-    elif scope["path"] == "/healthz":
-        await health(send)
     else:
         await bounded(pages, scope, receive, send)
 
 
-application = ProtocolTypeRouter({"http": http, "websocket": sockets, "lifespan": lifespan})
+pages.request_class = RoutedRequest
+application = operated(
+    ProtocolTypeRouter({"http": http, "websocket": sockets, "lifespan": lifespan})
+)

@@ -1,6 +1,7 @@
 """Reads the operator's settings, and refuses the ones that would be silently wrong."""
 
 import hashlib
+import ipaddress
 import os
 import re
 import tempfile
@@ -8,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import fields
 from email.utils import parseaddr
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 from urllib.parse import SplitResult, unquote, urlsplit
@@ -38,6 +40,7 @@ _DATABASE_OPTIONS: dict[str, dict[str, Any]] = {
 _PUBLIC_URL = re.compile(
     r"(?P<origin>(?P<scheme>https?)://([a-z0-9._-]+|\[[0-9a-f:]+\])(:[0-9]{1,5})?)/*"
 )
+_SHORTEST_TOKEN = 16
 _MAIL_PORTS = {"smtp": 25, "smtp+tls": 587, "smtp+ssl": 465}
 
 
@@ -95,11 +98,60 @@ def redis_url(database: dict[str, Any]) -> str:
     return url
 
 
-def capacity() -> int:
-    text = env.str("KONEKTOR_CAPACITY", "").strip() or "2000"
-    if not text.isdecimal() or int(text) < 2:
-        raise ImproperlyConfigured("KONEKTOR_CAPACITY must be a number of 2 or more.")
+def number(variable: str, *, default: int, least: int) -> int:
+    text = env.str(variable, "").strip() or str(default)
+    if not text.isdecimal() or int(text) < least:
+        raise ImproperlyConfigured(f"{variable} must be a number of {least} or more.")
     return int(text)
+
+
+def choice(variable: str, default: str, *others: str) -> str:
+    text: str = env.str(variable, "").strip().lower() or default
+    if text not in (default, *others):
+        raise ImproperlyConfigured(f"{variable} must be {' or '.join((default, *others))}.")
+    return text
+
+
+def trusted_proxies() -> list[str]:
+    """The server would take a slip for a host name, and silently trust nobody."""
+    entries = _items(env.str("KONEKTOR_TRUSTED_PROXIES", "")) or ["127.0.0.1", "::1"]
+    if entries == ["none"]:
+        return []
+    try:
+        return [str(ipaddress.ip_network(entry, strict=False)) for entry in entries]
+    except ValueError:
+        raise ImproperlyConfigured(
+            "KONEKTOR_TRUSTED_PROXIES must hold addresses or networks, such as "
+            "10.0.0.5,172.18.0.0/16, or be none."
+        ) from None
+
+
+def metrics_token() -> str:
+    token: str = env.str("KONEKTOR_METRICS_TOKEN", "").strip()
+    if token and not re.fullmatch(rf"[!-~]{{{_SHORTEST_TOKEN},}}", token):
+        raise ImproperlyConfigured(
+            f"KONEKTOR_METRICS_TOKEN must be {_SHORTEST_TOKEN} or more ASCII characters, without "
+            "spaces. `openssl rand -hex 16` prints one."
+        )
+    return token
+
+
+def wants_traces() -> bool:
+    endpoint = env.str("OTEL_EXPORTER_OTLP_ENDPOINT", "").strip()
+    if not endpoint:
+        return False
+    if not endpoint.startswith(("http://", "https://")):
+        raise ImproperlyConfigured("OTEL_EXPORTER_OTLP_ENDPOINT must look like http://host:4318")
+    choice("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf")
+    try:
+        version("opentelemetry-exporter-otlp-proto-http")
+    except PackageNotFoundError:
+        raise ImproperlyConfigured(
+            "OTEL_EXPORTER_OTLP_ENDPOINT is set, but the extra for traces is not installed. In "
+            "Konektor's folder, run `pip install -c requirements/dev.txt '.[traces]'`, or leave "
+            "the variable out."
+        ) from None
+    return True
 
 
 def kept(path: Path, generate: Callable[[], str]) -> str:

@@ -28,7 +28,12 @@ KONEKTOR_CEILINGS = {
     "description_characters": 2_000,
     "calls_per_hour": 10_000,
 } | environment.limits("KONEKTOR_CEILINGS")
-KONEKTOR_CAPACITY = environment.capacity()
+KONEKTOR_CAPACITY = environment.number("KONEKTOR_CAPACITY", default=2_000, least=2)
+KONEKTOR_TRUSTED_PROXIES = environment.trusted_proxies()
+KONEKTOR_STOP_DELAY = environment.number("KONEKTOR_STOP_DELAY", default=0, least=0)
+KONEKTOR_METRICS_TOKEN = environment.metrics_token()
+KONEKTOR_ACCESS_LOG = environment.choice("KONEKTOR_ACCESS_LOG", "false", "true") == "true"
+KONEKTOR_TRACES = environment.wants_traces()
 KONEKTOR_SWEEP_SECONDS = 2.0
 KONEKTOR_LEASE_SECONDS = 15.0
 
@@ -80,6 +85,7 @@ MIDDLEWARE = [
 ]
 ROOT_URLCONF = "konektor.urls"
 ASGI_APPLICATION = "konektor.asgi.application"
+KONEKTOR_WORKER_APPLICATION = "apps.gateway.operations.front.worker"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
@@ -233,8 +239,16 @@ SPECTACULAR_SETTINGS = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "plain": {"class": "apps.workspaces.runtime.logs.PlainFormatter"},
+        "json": {"class": "apps.workspaces.runtime.logs.JsonFormatter"},
+    },
+    "handlers": {
+        "console": {
+            "class": "logging.StreamHandler",
+            "formatter": environment.choice("KONEKTOR_LOG_FORMAT", "plain", "json"),
+        }
+    },
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         "django": {"level": "ERROR"},

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from apps.activity.models import Call, Origin
 from apps.agents.models import DEFAULT_AGENT, Agent, ModelConnection
+from apps.agents.watched_model import WatchedModel
 from apps.tools.calls.cards import present_callers
 from apps.tools.catalogue import Caller
 from apps.workspaces import outbox
@@ -46,7 +47,7 @@ def roster_of(workspace: Workspace) -> Roster:
 def _ready(workspace: Workspace, agent: Agent, connection: ModelConnection | None) -> LiveAgent:
     tools = None if agent.all_tools else frozenset(agent.tools.values_list("pk", flat=True))
     endpoint = connection.endpoint(agent.model) if connection else None
-    model = ModelClient(network, endpoint) if endpoint and endpoint.name else None
+    model = WatchedModel(network, endpoint) if endpoint and endpoint.name else None
     prompt = system_prompt(agent.name, workspace.name, agent.instructions)
     return LiveAgent(agent, tools, model, {"role": "system", "content": prompt})
 

@@ -8,3 +8,4 @@ class GatewayConfig(AppConfig):
 
     def ready(self) -> None:
         import_module("apps.gateway.calling")
+        import_module("apps.gateway.operations.watching")

@@ -1,5 +1,6 @@
 """Everything that is encrypted at rest: whether the keys open it, and moving it to the newest."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -70,6 +71,11 @@ def columns() -> Iterator[Column]:
                 yield Column(model, field.name)
     yield TwoFactorSecret(Authenticator, "secret")
     yield TwoFactorSecret(Authenticator, "seed")
+
+
+def fingerprint(key: str) -> str:
+    """Tells keys apart without giving one away."""
+    return hashlib.sha256(key.encode()).hexdigest()[:8]
 
 
 def check_keys() -> None:

@@ -23,6 +23,7 @@ from apps.workspaces.runtime.database import DatabaseDown, unit
 from apps.workspaces.runtime.process import log
 from apps.workspaces.runtime.sweeper import Leases, lease_end
 from apps.workspaces.runtime.tasks import broker, enqueue
+from apps.workspaces.runtime.trail import span
 from konektor.services.agent.completion import Completion, ToolRequest
 from konektor.services.agent.loop import Ending, HandOver, Pause, Reply, advance
 
@@ -57,7 +58,7 @@ def give_up(conversation: Conversation, why: str, *, read_up_to: int | None = No
 
 @broker.task("answer")
 async def answer(conversation_id: str, token: str) -> None:
-    with leases.hold(token):
+    with leases.hold(token), span("run", conversation_id=conversation_id):
         run = await unit(_begin, UUID(conversation_id), token)
         if run is None:
             return

@@ -17,6 +17,7 @@ from apps.workspaces.runtime import rows
 from apps.workspaces.runtime.database import DatabaseDown, unit
 from apps.workspaces.runtime.process import log, network
 from apps.workspaces.runtime.sweeper import Leases, lease_end
+from apps.workspaces.runtime.trail import span
 from konektor.services.executor.code.tools import Fenced
 from konektor.services.executor.sending import execute
 from konektor.services.executor.values import Credentials, Outcome
@@ -55,7 +56,10 @@ def depart(intent: Intent, screen: Screen | None = None) -> Departure:
 async def deliver(departure: Departure) -> Outcome | None:
     """When this returns, the outcome is stored, and the intent's call shows it."""
     call, kind = departure.intent.call, departure.intent.tool.definition.kind
-    with leases.hold(call.pk):
+    with (
+        leases.hold(call.pk),
+        span("tool call", tool=call.tool_name, call_id=str(call.pk)) as facts,
+    ):
         try:
             outcome = await runners.get(kind, _send)(departure)
         except DatabaseDown:
@@ -65,6 +69,7 @@ async def deliver(departure: Departure) -> Outcome | None:
             outcome = interrupted(call)
         if outcome:
             outcome = departure.screen.evened(outcome)
+            facts["outcome"] = outcome.status
             await _keep(departure, outcome)
     return outcome
 

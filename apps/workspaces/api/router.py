@@ -37,7 +37,7 @@ async def serve_api(scope: Scope, receive: Receive, send: Send) -> None:
 
 
 async def _answer(scope: Scope, receive: Receive) -> Response:
-    match = _resolve(scope["path"])
+    match = scope["match"] = _resolve(scope["path"])
     view: type[Endpoint] = match.func.view_class  # type: ignore[attr-defined]
     method = scope["method"].lower()
     if method not in view.http_method_names or not hasattr(view, method):

@@ -1,14 +1,9 @@
-"""Small ASGI pieces: bounded request bodies, JSON answers and the health check."""
+"""Small ASGI pieces: bounded request bodies and plain answers."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any
 
-from django.db import Error
-
-from apps.workspaces.models import Workspace
-from apps.workspaces.runtime.database import unit
-from konektor.services import jsontext
 from konektor.services.errors import Refusal
 
 Scope = dict[str, Any]
@@ -18,6 +13,7 @@ Application = Callable[..., Awaitable[None]]
 
 MEGABYTE = 1024 * 1024
 IMPORT_BYTES = 20 * MEGABYTE
+DRAINING = "draining"  # In the state of every request that reaches a stopping server.
 
 # Pages that take files, by how their path starts. Every other body stops at 1 MB.
 large_bodies: dict[str, int] = {}
@@ -79,12 +75,3 @@ async def bounded(application: Application, scope: Scope, receive: Receive, send
 
     async with _page_threads:
         await application(scope, replay, send)
-
-
-async def health(send: Send) -> None:
-    try:
-        await unit(Workspace.objects.exists)
-    except Error:
-        await send_bytes(send, 503, jsontext.dump_bytes({"status": "database unavailable"}))
-    else:
-        await send_bytes(send, 200, jsontext.dump_bytes({"status": "ok"}))

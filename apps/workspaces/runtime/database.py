@@ -18,6 +18,8 @@ from typing import Any, ParamSpec, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection, transaction
 
+from apps.workspaces.runtime.trail import carried
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -49,7 +51,7 @@ class _Unit:
 def unit(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> asyncio.Future[T]:
     """Keep it short: every conversation in the process waits behind it."""
     future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-    _queue().put(_Unit(partial(work, *args, **kwargs), future))
+    _queue().put(_Unit(carried(partial(work, *args, **kwargs)), future))
     return future
 
 
@@ -64,7 +66,7 @@ def aside(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> asyncio
             connection.close()
             raise
 
-    return asyncio.get_running_loop().run_in_executor(_side_threads, run)
+    return asyncio.get_running_loop().run_in_executor(_side_threads, carried(run))
 
 
 def remembered() -> dict[object, Any]:

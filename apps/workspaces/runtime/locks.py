@@ -8,6 +8,7 @@ from pathlib import Path
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
+from django.core.management import CommandError
 from django.db import DEFAULT_DB_ALIAS, connection, connections
 
 _ALONE = (
@@ -41,10 +42,22 @@ def serving() -> Iterator[None]:
 
 
 @contextmanager
-def _held(name: str, *, wait: bool = False, shared: bool = False) -> Iterator[bool]:
+def stopped(sqlite_file: Path | None = None) -> Iterator[None]:
+    """No process serves from the database, or from this file, and none can start."""
+    with _held("serve", sqlite_file=sqlite_file) as got:
+        if not got:
+            raise CommandError("Konektor is running on this database. Stop it first.")
+        yield
+
+
+@contextmanager
+def _held(
+    name: str, *, wait: bool = False, shared: bool = False, sqlite_file: Path | None = None
+) -> Iterator[bool]:
     """The operating system or PostgreSQL lets go of it when the process dies."""
-    if connection.vendor == "sqlite":
-        with Path(f"{connection.settings_dict['NAME']}.{name}.lock").open("w") as file:
+    if sqlite_file or connection.vendor == "sqlite":
+        database = sqlite_file or connection.settings_dict["NAME"]
+        with Path(f"{database}.{name}.lock").open("w") as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
                 got = True

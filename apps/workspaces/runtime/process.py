@@ -1,7 +1,6 @@
 """The server's event loop, and the one outbound client that lives on it."""
 
 import asyncio
-import contextvars
 import logging
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from typing import Any, TypeVar
 from django.conf import settings
 from django.db import connection, transaction
 
+from apps.workspaces.runtime.trail import fresh_context
 from konektor.services.net.client import Network
 from konektor.services.net.egress import Egress
 
@@ -46,11 +46,11 @@ def _forget(task: asyncio.Task[Any]) -> None:
 
 def after_commit(callback: Callable[..., object], *args: object) -> None:
     """Run it on the event loop once the present transaction has committed."""
+    context = fresh_context()  # A request's own would tie the work to that request's thread.
 
     def hand_to_loop() -> None:
         if process.loop:
-            # A fresh context: a request's own would tie the work to that request's thread.
-            process.loop.call_soon_threadsafe(callback, *args, context=contextvars.Context())
+            process.loop.call_soon_threadsafe(callback, *args, context=context)
 
     transaction.on_commit(hand_to_loop, robust=True)
 
@@ -61,5 +61,5 @@ def run_on_loop(work: Coroutine[Any, Any, T]) -> T:
     assert not connection.in_atomic_block, "It would block every other writer."
     if connection.vendor != "sqlite":
         connection.close()  # The wait may be long, and PostgreSQL has only so many.
-    start = contextvars.Context().run
+    start = fresh_context().run
     return start(asyncio.run_coroutine_threadsafe, work, process.loop).result()
