@@ -165,6 +165,7 @@ def test_each_user_of_a_browser_has_their_own_conversation(team, site, browsers)
     become("7")
     expect(said(page)).to_have_text([GREETING, "I am 7", "Done: I am 7"])
 
+    page.once("dialog", lambda question: question.accept())
     button(page, "New conversation").click()
     say(page, "Afresh")
     expect(said(page)).to_have_text([GREETING, "Afresh", "Done: Afresh"])

@@ -104,7 +104,11 @@ def test_a_rejection_is_put_into_words(api, chat):
 
 def test_the_rules_of_a_refund(api, chat):
     customer = {"id": chat}
-    ok(api.approve(api.say("Order 3 white shirts to Rome", chat, customer=customer)["approvals"][0]))
+    ok(
+        api.approve(
+            api.say("Order 3 white shirts to Rome", chat, customer=customer)["approvals"][0]
+        )
+    )
     order = re.search(r"Order (\d+)", api.texts(chat)[-1])[1]
 
     def people_for(amount):

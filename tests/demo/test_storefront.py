@@ -24,6 +24,7 @@ def ask(page, text):
 def test_a_signed_in_customer_gets_a_large_refund_from_two_members(demo, browsers):
     page = browsers.open()
     page.goto(demo.printed["Site"])
+    expect(page.get_by_role("main")).to_contain_text("not a real model")
     button(page, "Chat").click()
     expect(ask(page, "Where is order 1004?")).to_contain_text("Which e-mail address")
 

@@ -160,6 +160,15 @@ def test_a_message_sent_again_is_answered_once_and_reaches_other_tabs(team, mode
     assert second.texts == ["Hi", "Done: Hi", "Bye", "Done: Bye"]
 
 
+def test_an_open_socket_outlives_an_erased_conversation(team, visit):
+    visitor = visit().say("Hi")
+    visitor.until("Done: Hi")
+
+    conversation_of(team).delete()
+
+    assert visitor.say("Again").until("Done: Again")
+
+
 def test_only_signed_values_reach_a_tool(team, model, shop, visit, sign):
     team.add_stock(parameters=[parameter("code", source="customer.id")])
     visit().say("I am customer 7", customer={"id": "7"}).until("Done")

@@ -47,10 +47,11 @@ class News:
     conversation_id: UUID | None = None
 
 
-def read_news(visitor: Visitor, after: int) -> News:
+def read_news(visitor: Visitor, last: News) -> News:
     conversation = _conversation_of(visitor)
     if conversation is None:
         return News()
+    after = last.position if last.conversation_id == conversation.pk else 0  # It may be erased.
     latest = rows.select(
         Message,
         _SPOKEN,

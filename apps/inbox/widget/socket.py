@@ -97,14 +97,14 @@ class WidgetSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
         await self.close(REFUSED)
 
     async def _follow(self) -> None:
-        position, state, due = 0, "", True
+        last, due = chat.News(), True
         while True:
-            visitor, news = await unit(self._read, position)
+            visitor, news = await unit(self._read, last)
             self._listen(visitor.site.widget.pk, visitor.key, news.conversation_id)
-            if due or news.messages or news.state != state:
+            if due or news.messages or news.state != last.state:
                 frame = {"type": "news", "state": news.state, "messages": news.messages}
                 await self.send(jsontext.dumps(frame))
-            position, state = news.position, news.state
+            last = news
             # The heartbeat shows that the line is alive, and makes up for a lost notice.
             due = not await self._woken_within(HEARTBEAT_SECONDS)
 
@@ -137,9 +137,9 @@ class WidgetSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
     def _visitor(self) -> Visitor:
         return admit(access_site(self.slug, self.origin), **self.hello)
 
-    def _read(self, after: int) -> tuple[Visitor, chat.News]:
+    def _read(self, last: chat.News) -> tuple[Visitor, chat.News]:
         visitor = self._visitor()
-        return visitor, chat.read_news(visitor, after)
+        return visitor, chat.read_news(visitor, last)
 
     def _accept_message(self, message: dict[str, str]) -> None:
         chat.say(self._visitor(), _address(self.scope), message["id"], message["text"])

@@ -21,6 +21,7 @@ GROUPS = {
         "close": Text("Close button", "Close the chat"),
         "send": Text("Send button", "Send"),
         "start_again": Text("New conversation button", "New conversation"),
+        "leave": Text("Asked before that", "Start again? You will not see this one any more."),
         "unread": Text("A reply has come", "New reply"),
         "visitor": Text("The visitor's name", "You"),
         "team": Text("Your team's name", "Our team"),

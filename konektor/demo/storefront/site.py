@@ -8,6 +8,7 @@ from aiohttp import web
 from django.conf import settings
 from django.template import Context, Engine
 
+from apps.agents.connection import connection_of
 from apps.inbox.widget.actions import access_widget
 from apps.inbox.widget.shapes import snippet
 from apps.workspaces.access import Actor
@@ -40,6 +41,7 @@ def storefront_app(store: Store, operator: Actor) -> web.Application:
             "orders": store.orders_of(customer.id) if customer else [],
             "products": [each | {"price": dollars(each["price_cents"])} for each in products],
             "konektor": konektor,
+            "notice": (await unit(connection_of, operator.workspace)).notice,
             "snippet": snippet(operator.workspace.slug, identity),
         }
         headers = {"Content-Security-Policy": policy, "Cache-Control": "no-store"}

@@ -117,7 +117,7 @@
       this.launcher.onclick = () => this.open();
       this.close.onclick = () => this.panel.close();
       this.panel.onclose = () => this.closed();
-      this.again.onclick = () => this.startAgain();
+      this.again.onclick = () => confirm(this.texts.leave) && this.startAgain();
       this.input.oninput = () => this.keep();
       this.form.onsubmit = (event) => (event.preventDefault(), this.say());
       this.panel.onkeydown = (event) => this.pressed(event);
