@@ -16,7 +16,7 @@ from apps.tools.catalogue import Caller, catalogue_of
 from apps.tools.key_catalogue import as_caller
 from apps.workspaces.access import Actor, parse_id
 from apps.workspaces.models import ApiKey, Scope, Workspace
-from apps.workspaces.runtime import live, rows
+from apps.workspaces.runtime import capacity, live, rows
 from apps.workspaces.runtime.database import unit
 from apps.workspaces.runtime.process import spawn
 from konektor.services.errors import Forbidden, Missing
@@ -64,7 +64,8 @@ async def complete_call(begun: Opened | Intent, seconds: float) -> Call:
     # Its own task, so that a caller who hangs up does not cut a write off halfway.
     sending = spawn(deliver(opened.departure))
     if seconds:
-        await asyncio.wait([sending], timeout=seconds)
+        async with capacity.held_open(seconds):
+            await asyncio.wait([sending])
     return opened.call
 
 

@@ -81,4 +81,4 @@ def recover_runs() -> int:
     return len(lapsed)
 
 
-capacity.backlogs.append(lambda: Conversation.objects.filter(lease_until__gt=timezone.now()))
+capacity.backlogs.append(lambda: Conversation.objects.filter(status=Status.WORKING))

@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import AsyncGenerator
+from typing import Any
 
+from redis.asyncio import Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import ExponentialWithJitterBackoff
 from redis.exceptions import RedisError
-from taskiq import AckableMessage
 from taskiq.receiver import Receiver
 from taskiq_redis import RedisStreamBroker
 
@@ -21,7 +22,7 @@ class RedisBroker(RedisStreamBroker):
             url,
             queue_name="konektor:tasks",
             consumer_id="0",  # Also what was sent before any worker had joined.
-            xread_count=1,  # Or one worker hoards a burst while the others idle.
+            consumer_name="any",  # Redis would remember each name for good.
             maxlen=100_000,
             max_connection_pool_size=50,
             retry=Retry(ExponentialWithJitterBackoff(base=0.05, cap=1), 3),
@@ -32,17 +33,16 @@ class RedisBroker(RedisStreamBroker):
     async def startup(self) -> None:
         """The group is declared by `listen`, so that a process can start while Redis is down."""
 
-    async def listen(self) -> AsyncGenerator[AckableMessage, None]:
+    async def listen(self) -> AsyncGenerator[bytes, None]:  # type: ignore[override]
         """The stock listener dies when Redis restarts, and takes every running task with it."""
         lost = False
         while True:
             try:
                 await self._declare_consumer_group()
                 lost = False
-                async for message in super().listen():
-                    # At once: the sweeper recovers what dies, and Redis would repeat what is slow.
-                    await message.ack()  # type: ignore[misc]
-                    yield message
+                while True:
+                    for task in await self._read():
+                        yield task
             except (RedisError, OSError) as error:
                 if not lost:
                     log.warning("Waiting for Redis: %s", error)
@@ -51,8 +51,20 @@ class RedisBroker(RedisStreamBroker):
 
     async def work(self) -> None:
         receiver = Receiver(self, validate_params=False, max_async_tasks=1)
-        async for message in self.listen():
+        async for task in self.listen():
             await self._places.acquire()
-            spawn(receiver.callback(message.data)).add_done_callback(
-                lambda _: self._places.release()
+            spawn(receiver.callback(task)).add_done_callback(lambda _: self._places.release())
+            async with self._places:  # A full process leaves the next task to another.
+                pass
+
+    async def _read(self) -> list[bytes]:
+        async with Redis(connection_pool=self.connection_pool) as redis:
+            streams: Any = await redis.xreadgroup(
+                self.consumer_group_name,
+                self.consumer_name,
+                {self.queue_name: ">"},
+                block=self.block,
+                count=1,  # Or one worker hoards a burst while the others idle.
+                noack=True,  # The sweeper recovers what dies, and Redis would repeat what is slow.
             )
+        return [fields[b"data"] for _, entries in streams or () for _, fields in entries]

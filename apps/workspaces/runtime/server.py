@@ -1,5 +1,7 @@
+import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
+from socket import socket
 
 import uvicorn
 from django.conf import settings
@@ -9,7 +11,10 @@ from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
 from apps.workspaces.rotation import check_keys
-from apps.workspaces.runtime import locks
+from apps.workspaces.runtime import capacity, locks
+from apps.workspaces.runtime.asgi import DRAINING
+
+LAST_WAIT_SECONDS = 5
 
 
 def migrate() -> None:
@@ -33,9 +38,18 @@ def ready_to_serve() -> Iterator[None]:
         yield
 
 
-def make_server(host: str, port: int) -> uvicorn.Server:
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket] | None = None) -> None:
+        """A long poll gets its usual answer, rather than a 500 when uvicorn's patience ends."""
+        self.lifespan.state[DRAINING] = True
+        last_wait = settings.KONEKTOR_STOP_DELAY + LAST_WAIT_SECONDS
+        asyncio.get_running_loop().call_later(last_wait, capacity.end_waits)
+        await super().shutdown(sockets)
+
+
+def make_server(host: str, port: int, application: str = "") -> uvicorn.Server:
     config = uvicorn.Config(
-        ":".join(settings.ASGI_APPLICATION.rsplit(".", 1)),
+        ":".join((application or settings.ASGI_APPLICATION).rsplit(".", 1)),
         host=host,
         port=port,
         lifespan="on",
@@ -43,8 +57,10 @@ def make_server(host: str, port: int) -> uvicorn.Server:
         log_config=None,
         access_log=False,  # A path can hold a customer's id.
         server_header=False,
+        forwarded_allow_ips=settings.KONEKTOR_TRUSTED_PROXIES,
         timeout_keep_alive=75,
+        timeout_lame_duck=settings.KONEKTOR_STOP_DELAY,
         timeout_graceful_shutdown=10,
         ws_max_size=65_536,
     )
-    return uvicorn.Server(config)
+    return _Server(config)
