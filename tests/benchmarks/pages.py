@@ -2,7 +2,7 @@
 
     .venv/bin/python -m tests.benchmarks.pages
 
-It works in a throwaway SQLite file of about 2 GB, and reads the server's CPU time and memory
+It works in a throwaway SQLite file of about 3 GB, and reads the server's CPU time and memory
 from Linux's /proc.
 """
 
