@@ -53,6 +53,7 @@ def _converse(demo: Demo) -> bool:
         for tool in api.get("/tools").json()["results"]:
             if tool["name"] != TOOL:  # A very small model cannot choose among tools.
                 api.patch(f"/tools/{tool['id']}", json={"enabled": False}).raise_for_status()
+        api.patch("/agents/default", json={"hands_over": False}).raise_for_status()
         print(f"Model     {demo.printed['Model']}\nCustomer  {QUESTION}", flush=True)
         started = time.monotonic()
         turn = _ask(api)

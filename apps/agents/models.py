@@ -1,3 +1,4 @@
+from django.core.validators import MaxValueValidator
 from django.db import models
 
 from apps.tools.models import Tool
@@ -6,6 +7,8 @@ from apps.workspaces.models import Configuration, Environment
 from konektor.services.agent.model import OPENROUTER, ModelEndpoint
 
 DEFAULT_AGENT = "default"
+MOST_QUIET_SECONDS = 20
+LONGEST_GATHERING = 4  # In quiet periods, so that a customer who keeps typing is answered too.
 
 
 class ModelConnection(Configuration):
@@ -26,9 +29,11 @@ class ModelConnection(Configuration):
         return ModelEndpoint(self.base_url, self.api_key, name or self.name)
 
 
-def _sentence(label: str, text: str, *, when: str) -> "models.TextField[str, str]":
+def _sentence(
+    label: str, text: str, *, when: str, blank: bool = False
+) -> "models.TextField[str, str]":
     """Fixed words that a customer can see."""
-    return models.TextField(label, max_length=1_000, default=text, help_text=when)
+    return models.TextField(label, max_length=1_000, default=text, help_text=when, blank=blank)
 
 
 class Agent(Configuration):
@@ -49,6 +54,19 @@ class Agent(Configuration):
         default=True,
         help_text="When this is off, every message goes straight to your team.",
     )
+    hands_over = models.BooleanField(
+        "hand over on request",
+        default=True,
+        help_text="When a customer asks for a person, your team gets the conversation and a "
+        "summary.",
+    )
+    quiet_seconds = models.PositiveSmallIntegerField(
+        "quiet period in seconds",
+        default=0,
+        validators=[MaxValueValidator(MOST_QUIET_SECONDS)],
+        help_text="It waits this long for more, so that several short messages get one reply. "
+        f"From 0, which answers at once, to {MOST_QUIET_SECONDS}.",
+    )
     wait_message = _sentence(
         "wait message",
         "One moment, please. A teammate needs to confirm this, and then I will reply here.",
@@ -58,6 +76,13 @@ class Agent(Configuration):
         "hand-over message",
         "I am passing this to our team. Someone will reply to you here.",
         when="Sent when the agent passes the conversation to your team.",
+    )
+    away_message = _sentence(
+        "away message",
+        "Our team is away right now, and will be back on {date} at {time} ({zone}).",
+        when="Sent when a customer must wait for your team outside opening hours. {date}, {day}, "
+        "{month}, {time} and {zone} are filled in with digits. Leave it blank to say nothing.",
+        blank=True,
     )
     all_tools = models.BooleanField(default=False)
     tools = models.ManyToManyField(Tool, related_name="+", blank=True)

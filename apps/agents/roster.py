@@ -24,6 +24,7 @@ class LiveAgent:
     tools: frozenset[UUID] | None
     model: ModelClient | None  # None until staff have chosen one.
     system_message: dict[str, str]
+    may_hand_over: bool
 
     def as_caller(self, origin: Origin = Origin.AGENT, **about: Any) -> Caller:
         row = self.row
@@ -49,7 +50,11 @@ def _ready(workspace: Workspace, agent: Agent, connection: ModelConnection | Non
     endpoint = connection.endpoint(agent.model) if connection else None
     model = WatchedModel(network, endpoint) if endpoint and endpoint.name else None
     prompt = system_prompt(agent.name, workspace.name, agent.instructions)
-    return LiveAgent(agent, tools, model, {"role": "system", "content": prompt})
+    lacks_tools = (
+        connection and connection.supports_tools is False and agent.model in ("", connection.name)
+    )
+    system_message = {"role": "system", "content": prompt}
+    return LiveAgent(agent, tools, model, system_message, agent.hands_over and not lacks_tools)
 
 
 @outbox.workspace_created.subscribe

@@ -5,7 +5,7 @@ from uuid import UUID
 from django.db import transaction
 
 from apps.activity.models import CallStatus
-from apps.inbox import events, thread
+from apps.inbox import away, events, thread
 from apps.inbox.models import Conversation, Kind, Message, Status
 from apps.inbox.runs.waking import wake
 from apps.tools.calls.cards import close_card
@@ -23,6 +23,7 @@ def reply(actor: Actor, conversation_id: str | UUID, text: str) -> Message:
     text = typed_text(actor, text, "reply")
     _take(actor, conversation)
     conversation.unread = 0
+    conversation.told_back_at = away.back_at(actor.workspace)  # Someone is here after all.
     message = thread.add(conversation, Kind.STAFF, text, author=actor.name)
     thread.save(conversation)
     return message
@@ -136,4 +137,4 @@ def _take(actor: Actor, conversation: Conversation, did: str = "took over") -> N
     if conversation.assignee_id is None:
         conversation.assignee = actor.member
     if not conversation.taken_over:
-        thread.hand_over(conversation, f"{actor.name} {did}.", by=actor.name)
+        thread.hand_over(conversation, f"{actor.name} {did}.", "teammate", by=actor.name)

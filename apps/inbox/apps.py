@@ -9,6 +9,7 @@ class InboxConfig(AppConfig):
     def ready(self) -> None:
         import_module("apps.inbox.runs.waking")
         import_module("apps.inbox.notices")
+        import_module("apps.inbox.search")
         import_module("apps.inbox.home.hooks")
         import_module("apps.inbox.privacy.admin")
         import_module("apps.inbox.webhooks.publishing")

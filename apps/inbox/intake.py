@@ -1,12 +1,13 @@
 """A customer's message arrives. Once this has committed, it gets an answer or a hand-over."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from apps.agents.models import DEFAULT_AGENT
 from apps.agents.roster import roster_of
-from apps.inbox import thread
+from apps.inbox import away, thread
+from apps.inbox.attachments import keep
 from apps.inbox.models import Channel, Conversation, Kind, Message, Status
 from apps.inbox.runs.waking import wake
 from apps.workspaces.models import Workspace
@@ -30,6 +31,7 @@ def accept_message(
     sender_id: str | None = None,
     customer: Mapping[str, Any] | None = None,
     agent: str | None = None,
+    attachments: Sequence[Mapping[str, Any]] = (),
 ) -> Accepted:
     """Call it in a transaction. `customer` holds only values that the sender vouches for."""
     if len(text) > (limit := workspace.limits.message_characters):
@@ -57,8 +59,11 @@ def accept_message(
         return Accepted(conversation, same.position)
     if conversation.status == Status.CLOSED:
         conversation.status = Status.ANSWERED
-    message = thread.add(conversation, Kind.CUSTOMER, text, sender_id=sender_id)
+    kept = [keep(conversation, each) for each in attachments] or None
+    message = thread.add(conversation, Kind.CUSTOMER, text, sender_id=sender_id, attachments=kept)
     wake(workspace, conversation)
+    if conversation.status == Status.HANDED_OVER:
+        away.tell_when_back(workspace, conversation, answers=message.position)
     thread.save(conversation)
     return Accepted(conversation, message.position)
 

@@ -32,6 +32,7 @@ class Kind(models.TextChoices):
     OUTCOME = "outcome"  # A call that had waited came to an end.
     EVENT = "event"  # For staff only: a hand-over, a closing.
     NOTE = "note"  # From one teammate to the others. Neither customer nor model sees it.
+    SUMMARY = "summary"  # From the agent to the team, as it hands over.
 
 
 # What the customer sees, and who seems to say it.
@@ -64,6 +65,7 @@ class Conversation(models.Model):
     )
     unread = models.PositiveIntegerField(default=0)  # Customer messages that no teammate has seen.
     indexed = models.PositiveIntegerField(default=0)  # How far search has read it.
+    told_back_at = models.DateTimeField(null=True)  # The opening that needs no more announcing.
 
     # Only the holder of this token may speak for the agent, so there is one run at a time.
     run_token = models.CharField(max_length=32, null=True)  # noqa: DJ001
@@ -137,6 +139,9 @@ class Message(models.Model):
     answers = models.PositiveIntegerField(null=True)
     step = Encrypted(null=True)  # Its arguments may be sensitive.
     call_id = models.UUIDField(null=True)
+    attachments = JsonText(
+        null=True
+    )  # Listed here, so that reading a thread needs no second query.
 
     class Meta:
         constraints = [
@@ -148,3 +153,27 @@ class Message(models.Model):
                 name="one_message_a_sender_id",
             ),
         ]
+
+    @property
+    def gist(self) -> str:
+        return self.text or ", ".join(each["name"] for each in self.attachments or ())
+
+
+class AttachedFile(models.Model):
+    """In the database, so that a cluster, a backup and an erasure all cover it."""
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="+")
+    name = models.CharField(max_length=200)
+    content_type = models.CharField(max_length=140)  # As the sender claims.
+    data = models.BinaryField()
+
+
+class Spending(models.Model):
+    """What a workspace has used of its daily model budget; see apps.inbox.budget."""
+
+    workspace = models.OneToOneField(Workspace, models.CASCADE, related_name="+")
+    day = models.DateField()
+    widget_tokens = models.PositiveBigIntegerField(default=0)
+    dollars = models.FloatField(default=0)
+    revision = models.CharField(max_length=16, blank=True)  # The one that `dollars` is right for.

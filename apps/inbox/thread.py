@@ -28,20 +28,20 @@ def access_conversation(
 
 def add(conversation: Conversation, kind: Kind, text: str = "", **fields: Any) -> Message:
     conversation.length += 1
-    if kind in ROLES:
-        conversation.preview = text[:200]
     if kind == Kind.CUSTOMER:
         conversation.unread += 1
     message = Message(
         conversation=conversation, position=conversation.length, kind=kind, text=text, **fields
     )
+    if kind in ROLES:
+        conversation.preview = message.gist[:200]
     events.message_added.emit(rows.insert(message))
     return message
 
 
 def save(conversation: Conversation) -> None:
     changing = ("agent_id", "customer", "status", "taken_over", "length", "preview")
-    of_the_team = ("assignee_id", "unread")
+    of_the_team = ("assignee_id", "unread", "told_back_at")
     of_the_run = ("run_token", "lease_until", "due", "answered", "steps_used", "lapses")
     values = {name: getattr(conversation, name) for name in changing + of_the_team + of_the_run}
     rows.update(conversation, updated_at=timezone.now(), **values)
@@ -58,8 +58,19 @@ def rest(conversation: Conversation, status: str | None = None) -> None:
     conversation.due = False
 
 
-def hand_over(conversation: Conversation, why: str, *, by: str = "") -> None:
+def hand_over(
+    conversation: Conversation, why: str, cause: str, *, by: str = "", summary: str = ""
+) -> None:
     conversation.taken_over = True
     rest(conversation, Status.HANDED_OVER)
     add(conversation, Kind.EVENT, why, author=by)
     events.handed_over.emit(conversation)
+    events.came_to_team.emit(events.Arrival(conversation, cause, summary))
+
+
+def leave_to_team(conversation: Conversation) -> None:
+    """No agent answers it. Unlike after a hand-over, one that is switched on again will."""
+    is_new = conversation.status != Status.HANDED_OVER and not conversation.taken_over
+    rest(conversation, Status.HANDED_OVER)
+    if is_new:
+        events.came_to_team.emit(events.Arrival(conversation, "auto_reply_off"))

@@ -11,6 +11,9 @@ from django.utils import timezone
 from apps.workspaces.fields import Encrypted, JsonText, new_id
 from apps.workspaces.runtime.database import remembered
 from konektor.services.limits import Limits
+from konektor.services.opening_hours import OpeningHours
+
+WIDGET_TOKENS = 2_000_000
 
 
 class Role(models.TextChoices):
@@ -73,6 +76,9 @@ class Workspace(models.Model):
     name = models.CharField(max_length=100)
     time_zone = models.CharField(max_length=64, default="UTC")
     chosen_limits = JsonText(default=dict, editable=False)
+    opening_hours = JsonText(null=True, editable=False)  # Null means always open.
+    daily_widget_tokens = models.PositiveBigIntegerField(default=WIDGET_TOKENS, editable=False)
+    daily_dollars = models.FloatField(null=True, editable=False)
     # Changes with any configuration, which every process may therefore cache under it.
     revision = models.CharField(max_length=16, default=new_revision, editable=False)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
@@ -94,6 +100,10 @@ class Workspace(models.Model):
         defaults = Limits(**settings.KONEKTOR_LIMITS)
         chosen = {name: min(value, ceiling_of(name)) for name, value in self.chosen_limits.items()}
         return replace(defaults, **chosen) if chosen else defaults
+
+    @cached_property
+    def hours(self) -> OpeningHours:
+        return OpeningHours(self.opening_hours or {}, self.time_zone)
 
 
 def ceiling_of(limit: str) -> int:

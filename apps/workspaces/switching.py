@@ -17,6 +17,7 @@ from apps.workspaces.signed_in import SESSION_KEY, find_actor, memberships_of
 
 PAGES = ("/admin/", "/inbox/")
 _SCRIPT_HEADER = "X-Page-Workspace"  # shell.js adds it to what a page fetches.
+LIVE_HEADER = "X-Inbox-Live"  # An open inbox sends it, and gets only the part that changes.
 _LEFT_TOKENS = "workspace_tokens"
 
 
@@ -71,7 +72,17 @@ def _enter(request: HttpRequest, slug: str) -> Actor:
     query.pop("workspace", None)  # A model's list would take it for a filter.
     vars(request)["GET"] = query
     # What a page fetches in the background must not move the other tabs.
-    opens_a_page = request.headers.get("Sec-Fetch-Mode", "navigate") == "navigate"
-    if request.method == "GET" and opens_a_page and _SCRIPT_HEADER not in request.headers:
+    if request.method == "GET" and _opens_a_page(request):
         switch_to(request, actor.workspace)
     return actor
+
+
+def _opens_a_page(request: HttpRequest) -> bool:
+    """Over plain HTTP a browser sends no Sec-Fetch-Mode, so scripts and images need other signs."""
+    headers = request.headers
+    return (
+        headers.get("Sec-Fetch-Mode", "navigate") == "navigate"
+        and _SCRIPT_HEADER not in headers
+        and LIVE_HEADER not in headers
+        and not headers.get("Accept", "").startswith("image/")
+    )

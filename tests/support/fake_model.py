@@ -16,6 +16,11 @@ def use(name, arguments=None, *, id=None):
     return {"id": call_id, "type": "function", "function": {"name": name, "arguments": text}}
 
 
+def tools_in(request):
+    names = [tool["function"]["name"] for tool in request.get("tools", [])]
+    return [name for name in names if name != "hand_over_to_team"]
+
+
 class FakeModel(FakeServer):
     """`model.will(a, b)` queues answers: text, `use(...)`, a list of those calls, a Reply, DROP,
     or a function of the request's JSON that gives one. With nothing queued it answers
@@ -39,7 +44,8 @@ class FakeModel(FakeServer):
         return [m["content"] for m in self.asked[-1]["messages"] if m["role"] == "tool"]
 
     def offered(self):
-        return [tool["function"]["name"] for tool in self.asked[-1].get("tools", [])]
+        """The workspace's tools in the latest request."""
+        return tools_in(self.asked[-1])
 
     def _complete(self, request):
         body = request.json

@@ -1,3 +1,4 @@
+import base64
 from collections.abc import Callable
 from uuid import UUID
 
@@ -7,16 +8,20 @@ from rest_framework.response import Response
 
 from apps.inbox import actions
 from apps.inbox.api.shapes import (
+    AssignmentSerializer,
     ConversationFilterSerializer,
     ConversationSerializer,
+    FileSerializer,
     IncomingMessageSerializer,
     MessageSerializer,
+    NoteSerializer,
     TextSerializer,
     ThreadSerializer,
     TurnSerializer,
 )
+from apps.inbox.attachments import access_file
 from apps.inbox.intake import Accepted, accept_message
-from apps.inbox.models import Channel, Conversation, Status
+from apps.inbox.models import Channel, Conversation, Kind, Status
 from apps.inbox.runs.suggestion import suggest_reply
 from apps.inbox.turns import Turn, read_turn, wait_for_turn
 from apps.workspaces.access import Actor
@@ -61,6 +66,7 @@ class Messages(ConverseEndpoint):
                 sender_id=given.get("id"),
                 customer=given.get("customer"),
                 agent=given.get("agent"),
+                attachments=given["attachments"],
             )
             if seconds and accepted.conversation.status == Status.WORKING:
                 return accepted, None
@@ -100,6 +106,40 @@ class Replies(ConverseEndpoint):
         text = TextSerializer().run_validation(request.data)["text"]
         message = actions.reply(self.actor, conversation_named(self.actor, name).pk, text)
         return Response(MessageSerializer(message).data, 201)
+
+
+class Notes(ConverseEndpoint):
+    @extend_schema(responses=NoteSerializer(many=True))
+    def get(self, request: Request, name: str) -> Response:
+        """What only the team sees. Never pass it on to the customer."""
+        messages = conversation_named(self.actor, name).messages
+        notes = messages.filter(kind__in=(Kind.NOTE, Kind.SUMMARY)).exclude(text="")
+        return self.get_paginated_response(
+            NoteSerializer(notes.order_by("position"), many=True).data
+        )
+
+    @extend_schema(request=TextSerializer, responses={201: NoteSerializer})
+    def post(self, request: Request, name: str) -> Response:
+        text = TextSerializer().run_validation(request.data)["text"]
+        note = actions.add_note(self.actor, conversation_named(self.actor, name).pk, text)
+        return Response(NoteSerializer(note).data, 201)
+
+
+class Assignment(ConverseEndpoint):
+    @extend_schema(request=AssignmentSerializer, responses=ConversationSerializer)
+    def post(self, request: Request, name: str) -> Response:
+        """The agent carries on."""
+        member = AssignmentSerializer().run_validation(request.data)["member"]
+        changed = actions.assign(self.actor, conversation_named(self.actor, name).pk, member)
+        return Response(ConversationSerializer(changed).data)
+
+
+class Attachment(ConverseEndpoint):
+    @extend_schema(responses=FileSerializer)
+    def get(self, request: Request, id: str) -> Response:
+        file = access_file(self.actor, id)
+        data = base64.b64encode(file.data).decode()
+        return Response({"name": file.name, "content_type": file.content_type, "data": data})
 
 
 class Change(ConverseEndpoint):

@@ -1,7 +1,7 @@
 from django.urls import include, path
 
 from apps.inbox import actions
-from apps.inbox.api import approvals, conversations
+from apps.inbox.api import approvals, conversations, day
 from apps.inbox.notifications import api as notifications
 from apps.inbox.webhooks import api as webhooks
 from apps.inbox.widget import api as widget
@@ -9,6 +9,9 @@ from apps.inbox.widget import api as widget
 # A sender's id for a conversation may hold slashes, so the bare address comes last.
 urlpatterns = [
     path("messages", conversations.Messages.as_view()),
+    path("attachments/<str:id>", conversations.Attachment.as_view()),
+    path("opening-hours", day.Hours.as_view()),
+    path("budget", day.Budget.as_view()),
     path("approvals", approvals.Approvals.as_view()),
     path("approvals/<str:id>/approve", approvals.Approve.as_view()),
     path("approvals/<str:id>/reject", approvals.Reject.as_view()),
@@ -27,6 +30,13 @@ urlpatterns = [
     path("widget/secret", widget.Secret.as_view()),
     path("conversations", conversations.Conversations.as_view()),
     path("conversations/<path:name>/replies", conversations.Replies.as_view()),
+    path("conversations/<path:name>/notes", conversations.Notes.as_view()),
+    path("conversations/<path:name>/assign", conversations.Assignment.as_view()),
+    path(
+        "conversations/<path:name>/reopen",
+        conversations.Change.as_view(),
+        {"action": actions.reopen},
+    ),
     path("conversations/<path:name>/suggestion", conversations.Suggestion.as_view()),
     path(
         "conversations/<path:name>/take-over",

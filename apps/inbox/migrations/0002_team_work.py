@@ -5,52 +5,88 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('agents', '0001_initial'),
-        ('inbox', '0001_initial'),
-        ('workspaces', '0001_initial'),
+        ("agents", "0001_initial"),
+        ("inbox", "0001_initial"),
+        ("workspaces", "0001_initial"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='SearchEntry',
+            name="SearchEntry",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('words', models.TextField()),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("words", models.TextField()),
             ],
         ),
         migrations.AddField(
-            model_name='conversation',
-            name='assignee',
-            field=models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='workspaces.membership'),
+            model_name="conversation",
+            name="assignee",
+            field=models.ForeignKey(
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to="workspaces.membership",
+            ),
         ),
         migrations.AddField(
-            model_name='conversation',
-            name='indexed',
+            model_name="conversation",
+            name="indexed",
             field=models.PositiveIntegerField(default=0),
         ),
         migrations.AddField(
-            model_name='conversation',
-            name='unread',
+            model_name="conversation",
+            name="unread",
             field=models.PositiveIntegerField(default=0),
         ),
         migrations.AlterField(
-            model_name='message',
-            name='kind',
-            field=models.CharField(choices=[('customer', 'Customer'), ('agent', 'Agent'), ('notice', 'Notice'), ('staff', 'Staff'), ('step', 'Step'), ('outcome', 'Outcome'), ('event', 'Event'), ('note', 'Note')], max_length=10),
+            model_name="message",
+            name="kind",
+            field=models.CharField(
+                choices=[
+                    ("customer", "Customer"),
+                    ("agent", "Agent"),
+                    ("notice", "Notice"),
+                    ("staff", "Staff"),
+                    ("step", "Step"),
+                    ("outcome", "Outcome"),
+                    ("event", "Event"),
+                    ("note", "Note"),
+                ],
+                max_length=10,
+            ),
         ),
         migrations.AddIndex(
-            model_name='conversation',
-            index=models.Index(condition=models.Q(('assignee__isnull', False), models.Q(('status', 'closed'), _negated=True)), fields=['assignee', 'updated_at'], name='conversations_by_assignee'),
+            model_name="conversation",
+            index=models.Index(
+                condition=models.Q(
+                    ("assignee__isnull", False), models.Q(("status", "closed"), _negated=True)
+                ),
+                fields=["assignee", "updated_at"],
+                name="conversations_by_assignee",
+            ),
         ),
         migrations.AddIndex(
-            model_name='conversation',
-            index=models.Index(condition=models.Q(('indexed__lt', models.F('length'))), fields=['updated_at'], name='conversations_to_index'),
+            model_name="conversation",
+            index=models.Index(
+                condition=models.Q(("indexed__lt", models.F("length"))),
+                fields=["updated_at"],
+                name="conversations_to_index",
+            ),
         ),
         migrations.AddField(
-            model_name='searchentry',
-            name='conversation',
-            field=models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='inbox.conversation'),
+            model_name="searchentry",
+            name="conversation",
+            field=models.OneToOneField(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="+",
+                to="inbox.conversation",
+            ),
         ),
     ]

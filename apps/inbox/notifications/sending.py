@@ -34,10 +34,11 @@ _mail_threads = ThreadPoolExecutor(MOST_AT_ONCE, thread_name_prefix="mail")
 
 
 def reminder_time(workspace: Workspace, card: Approval) -> datetime | None:
-    """When a third of a card's time is left. A draft has no deadline, and so no reminder."""
+    """When a third of a card's open time is left. A draft has no deadline, and so no reminder."""
     if card.expires_at is None:
         return None
-    return card.expires_at - timedelta(seconds=workspace.limits.approval_seconds / 3)
+    now, third = timezone.now(), timedelta(seconds=workspace.limits.approval_seconds / 3)
+    return workspace.hours.after(now, workspace.hours.open_between(now, card.expires_at) - third)
 
 
 @dataclass(frozen=True, slots=True)

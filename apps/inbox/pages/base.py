@@ -13,9 +13,9 @@ from django.views.decorators.http import require_POST, require_safe
 from apps.workspaces.access import Actor
 from apps.workspaces.models import Scope
 from apps.workspaces.pages import MemberView, for_members, render_page
+from apps.workspaces.switching import LIVE_HEADER
 from konektor.services.errors import Refusal
 
-LIVE_HEADER = "X-Inbox-Live"  # An open page sends it, and gets only the part that changes.
 MOST_DIGITS = 18
 
 View = Callable[..., HttpResponseBase]

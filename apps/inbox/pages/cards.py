@@ -7,10 +7,12 @@ from functools import cached_property, partial
 from uuid import UUID
 
 from django.db.models import Q
+from django.utils import timezone
 
 from apps.activity.models import ON_A_CARD, UNDER_WAY, Call, CallStatus
 from apps.inbox.models import Conversation, Kind, Message
 from apps.inbox.pages.lists import View, calls_in, conversations_of, in_sectors
+from apps.inbox.pages.reasons import why_in_words
 from apps.tools.calls.card_facts import CardFacts, Value, facts_of
 from apps.tools.models import Approval
 from apps.workspaces.access import Actor
@@ -36,6 +38,7 @@ class Shown:
     twin: Call | None = None
     approved_by_me: bool = False
     is_followed: bool = False  # It was reopened, or sent again.
+    clock_stops: bool = False  # Closed time lies between now and its deadline.
 
     @property
     def created_at(self) -> datetime:
@@ -43,11 +46,15 @@ class Shown:
 
     @property
     def needs_a_person(self) -> bool:
-        return self.call.status in NEEDS_A_PERSON
+        return self.is_undecided or self.call.status == CallStatus.UNKNOWN
 
     @property
     def is_undecided(self) -> bool:
-        return self.call.status in ON_A_CARD
+        return self.card is not None and self.call.status in ON_A_CARD
+
+    @property
+    def why(self) -> str:
+        return why_in_words(self.card) if self.card else ""
 
     @property
     def has_later_message(self) -> bool:
@@ -66,12 +73,14 @@ class Shown:
 
 
 def show(actor: Actor, calls: list[Call]) -> list[Shown]:
-    cards = Approval.objects.select_related("twin").in_bulk(
-        {call.approval_id for call in calls} - {None}
-    )
+    named = Approval.objects.filter(pk__in={call.approval_id for call in calls} - {None})
+    # Code that waits for a call that it made names that call's card, which is not its own.
+    cards: dict[tuple[UUID | None, UUID], Approval] = {
+        (card.pk, card.call_id): card for card in named.select_related("twin")
+    }
     conversations = conversations_of(calls)
     shown = [
-        Shown(call, cards.get(call.approval_id), conversations.get(call.conversation_id))
+        Shown(call, cards.get((call.approval_id, call.pk)), conversations.get(call.conversation_id))
         for call in calls
     ]
     followed = {call.follows for call in calls}
@@ -110,6 +119,9 @@ def _add_background(actor: Actor, shown: Shown) -> None:
         shown.twin = card.twin if card.twin and actor.covers(card.twin.sector) else None
         me = str(actor.member.pk) if actor.member else None
         shown.approved_by_me = any(approver["id"] == me for approver in card.approvers)
+        if card.expires_at and card.expires_at > (now := timezone.now()):
+            open_time = actor.workspace.hours.open_between(now, card.expires_at)
+            shown.clock_stops = open_time < card.expires_at - now
 
 
 def _earlier_writes(actor: Actor, call: Call) -> list[Call]:
@@ -126,4 +138,5 @@ def _earlier_writes(actor: Actor, call: Call) -> list[Call]:
             created_at__gt=call.created_at - EARLIER_WITHIN,
             order_by="-created_at",
         )
-    return sorted(set(found) - {call}, key=lambda write: write.pk, reverse=True)[:EARLIER_WRITES]
+    others = {write for write in found if write.pk not in (call.pk, call.parent_id)}
+    return sorted(others, key=lambda write: write.pk, reverse=True)[:EARLIER_WRITES]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from apps.activity.models import Call, CallStatus
 from apps.inbox import search
@@ -55,6 +55,8 @@ def in_sectors(actor: Actor, calls: QuerySet[Call]) -> QuerySet[Call]:
 def calls_in(actor: Actor, view: View) -> QuerySet[Call]:
     """Oldest first: the nearest deadline leads, and a new card pushes no other one down."""
     calls = Call.objects.filter(workspace=actor.workspace, status=view.call_status)
+    if view == APPROVAL:  # Not code that only waits for a call that it made.
+        calls = calls.filter(card=F("approval_id"))
     return in_sectors(actor, calls).order_by("id")
 
 

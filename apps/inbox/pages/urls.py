@@ -1,7 +1,7 @@
 from django.urls import include, path
 
 from apps.inbox import actions
-from apps.inbox.pages import buttons, inbox, try_it
+from apps.inbox.pages import buttons, files, inbox, try_it
 
 of_a_conversation = [
     path("", inbox.conversation, name="conversation"),
@@ -35,6 +35,8 @@ urlpatterns = [
     path("conversations/<str:id>/", include(of_a_conversation)),
     path("cards/<str:id>/", include(of_a_card)),
     path("calls/<str:id>/", include(of_a_call)),
+    path("attachments/<str:id>/", files.attachment, name="attachment"),
+    path("attachments/<str:id>/image", files.attachment, {"inline": True}, name="image"),
     path("try/", try_it.try_it, name="try_it"),
     path("try/say", try_it.say, name="try_say"),
     path("try/again", try_it.start_again, name="try_again"),

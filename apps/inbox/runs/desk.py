@@ -8,7 +8,8 @@ from typing import Any
 
 from apps.activity.models import ModelUse, Origin
 from apps.agents.roster import LiveAgent, roster_of
-from apps.inbox.models import Conversation
+from apps.inbox import budget
+from apps.inbox.models import Channel, Conversation
 from apps.inbox.runs.transcript import Transcript
 from apps.tools.calls.intents import Intent, Unavailable, intend, new_call, set_arguments
 from apps.tools.calls.lookups import look_up
@@ -19,11 +20,14 @@ from apps.workspaces.models import Workspace
 from apps.workspaces.revisions import current_workspace
 from apps.workspaces.runtime import rows
 from apps.workspaces.runtime.database import unit
+from konektor.services import jsontext
 from konektor.services.agent.completion import Completion, ToolRequest
+from konektor.services.agent.hand_over import HAND_OVER
 from konektor.services.agent.history import Step
 from konektor.services.errors import Refusal
 
 NO_MODEL = "No model is chosen yet. An owner or an admin can choose one on the Model page."
+BYTES_IN_A_TOKEN = 4
 
 
 @dataclass
@@ -37,6 +41,7 @@ class AgentDesk:
     transcript: Transcript
     tools: Sequence[dict[str, Any]] = ()
     with_lookups: Set[str] = frozenset()  # The wire names of offered tools that have one.
+    budget_spent: str = ""
 
     def messages(self) -> list[dict[str, Any]]:
         return [self.agent.system_message, *self.transcript.messages()]
@@ -45,6 +50,20 @@ class AgentDesk:
         offered = catalogue_of(self.workspace).offered_to(self._caller(self.agent))
         self.tools = [tool.function for tool in offered]
         self.with_lookups = {tool.row.wire_name for tool in offered if tool.definition.lookup}
+        if self.agent.may_hand_over and self.origin == Origin.AGENT:
+            self.tools = [*self.tools, HAND_OVER]
+
+    def check_budget(self, completion: Completion | None = None) -> None:
+        """Counts the completion first. A teammate's suggestion is not the widget's doing."""
+        workspace = current_workspace(self.workspace.pk)
+        in_widget = self.conversation.channel == Channel.WIDGET and self.origin == Origin.AGENT
+        if budget.covers(workspace, in_widget=in_widget):
+            self.budget_spent = budget.spend(
+                workspace,
+                in_widget=in_widget,
+                tokens=self._tokens_in(completion) if completion else 0,
+                dollars=(completion.usage.cost or 0) if completion else 0,
+            )
 
     async def look_up_records(self, completion: Completion) -> dict[ToolRequest, Any]:
         async def record_for(request: ToolRequest) -> Any:
@@ -71,6 +90,7 @@ class AgentDesk:
         return step, opened
 
     def record_use(self, completion: Completion) -> None:
+        self.check_budget(completion)
         usage = completion.usage
         rows.insert(
             ModelUse(
@@ -83,6 +103,14 @@ class AgentDesk:
                 duration_ms=usage.duration_ms,
             )
         )
+
+    def _tokens_in(self, completion: Completion) -> int:
+        """An estimate, if the server does not count them."""
+        stated = completion.usage.prompt_tokens + completion.usage.completion_tokens
+        if stated:
+            return stated
+        exchanged = jsontext.dump_bytes([self.messages(), self.tools, completion.text])
+        return len(exchanged) // BYTES_IN_A_TOKEN
 
     def _intend(self, request: ToolRequest) -> Intent:
         agent = roster_of(self.workspace).by_id.get(self.agent.row.pk)

@@ -4,16 +4,19 @@ A conversation's token is the right to speak for its agent. Every unit checks it
 was overtaken by a teammate, or by the sweeper, stores nothing and sends nothing more.
 """
 
+import asyncio
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from uuid import UUID
 
 from apps.activity.models import Origin
 from apps.agents.roster import roster_of
-from apps.inbox import thread
+from apps.inbox import away, thread
 from apps.inbox.models import Conversation, Kind, Status
+from apps.inbox.runs import quiet
 from apps.inbox.runs.desk import NO_MODEL, AgentDesk, deliver_all
 from apps.inbox.runs.transcript import Transcript
 from apps.tools.calls.path import Opened
@@ -41,26 +44,29 @@ def start_run(conversation: Conversation, *, again: bool = False) -> None:
     enqueue(answer, str(conversation.pk), conversation.run_token)
 
 
-def give_up(conversation: Conversation, why: str, *, read_up_to: int | None = None) -> None:
+def give_up(conversation: Conversation, ending: HandOver, *, read_up_to: int | None = None) -> None:
     """Tells the customer, and hands the conversation to the team."""
-    agent = roster_of(current_workspace(conversation.workspace_id)).by_id.get(conversation.agent_id)
+    workspace = current_workspace(conversation.workspace_id)
+    agent = roster_of(workspace).by_id.get(conversation.agent_id)
+    answers = read_up_to or conversation.length
+    say = partial(thread.add, conversation, author=agent.row.name if agent else "", answers=answers)
     if agent:
-        answers = read_up_to or conversation.length
-        thread.add(
-            conversation,
-            Kind.NOTICE,
-            agent.row.handover_message,
-            author=agent.row.name,
-            answers=answers,
-        )
-    thread.hand_over(conversation, f"Handed to the team. {why}")
+        say(Kind.NOTICE, agent.row.handover_message)
+        away.tell_when_back(workspace, conversation, answers=answers)
+    why = f"Handed to the team. {ending.reason}"
+    thread.hand_over(conversation, why, ending.cause, summary=ending.summary)
+    if ending.cause == "asked":
+        say(Kind.SUMMARY, ending.summary)
 
 
 @broker.task("answer")
 async def answer(conversation_id: str, token: str) -> None:
     with leases.hold(token), span("run", conversation_id=conversation_id):
         run = await unit(_begin, UUID(conversation_id), token)
-        if run is None:
+        while isinstance(run, float):
+            await asyncio.sleep(run)
+            run = await unit(_begin, UUID(conversation_id), token)
+        if not isinstance(run, Run):
             return
         try:
             steps = run.workspace.limits.steps - run.conversation.steps_used
@@ -97,12 +103,13 @@ class Run(AgentDesk):
         return None
 
     def end(self, ending: Ending) -> None:
+        is_ours = self._still_ours()  # The conversation's lock always comes before the budget's.
         if not isinstance(ending, Pause) and ending.completion:
             self.record_use(ending.completion)
-        if not self._still_ours():
+        if not is_ours:
             return
         if isinstance(ending, HandOver):
-            give_up(self.conversation, ending.reason, read_up_to=self.read_up_to)
+            give_up(self.conversation, ending, read_up_to=self.read_up_to)
         elif isinstance(ending, Reply):
             self._say(Kind.AGENT, ending.completion.text)
             self._let_go()
@@ -130,6 +137,7 @@ class Run(AgentDesk):
     def _ask_to_wait(self) -> None:
         if not self.asked_to_wait:
             self._say(Kind.NOTICE, self.agent.row.wait_message)
+            away.tell_when_back(self.workspace, self.conversation, answers=self.read_up_to)
         self.asked_to_wait = True
 
     def _meet_customer(self) -> None:
@@ -154,16 +162,20 @@ class Run(AgentDesk):
             thread.rest(self.conversation, status)
 
 
-def _begin(conversation_id: UUID, token: str) -> Run | None:
+def _begin(conversation_id: UUID, token: str) -> Run | float | None:
+    """A number is the seconds to wait for more messages, before trying again."""
     conversation = rows.first(Conversation, id=conversation_id, run_token=token, lock=True)
     if conversation is None:
         return None
     workspace = current_workspace(conversation.workspace_id)
     agent = roster_of(workspace).by_id.get(conversation.agent_id)
     if agent is None or not agent.row.auto_reply:
-        thread.rest(conversation, Status.HANDED_OVER)
+        thread.leave_to_team(conversation)
+        away.tell_when_back(workspace, conversation, answers=conversation.length)
         thread.save(conversation)
         return None
+    if seconds := quiet.seconds_left(conversation, agent.row.quiet_seconds):
+        return seconds
     if conversation.lapses:  # Counted here: time in a queue, or with Redis down, is no crash.
         rows.update(conversation, lapses=conversation.lapses + 1)
     if conversation.due:  # It came before this run had read anything, so this run answers it.
@@ -178,4 +190,5 @@ def _begin(conversation_id: UUID, token: str) -> Run | None:
         read_up_to=conversation.length,
     )
     run.offer_tools()
+    run.check_budget()
     return run

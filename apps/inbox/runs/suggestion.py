@@ -32,6 +32,8 @@ async def suggest_reply(actor: Actor, conversation_id: str | UUID) -> str:
     assert isinstance(ending, Reply | HandOver), "Nothing that a suggestion may use can wait."
     if ending.completion:
         await unit(desk.record_use, ending.completion)
+    if isinstance(ending, HandOver) and ending.cause == "budget":
+        raise Conflict("budget_spent", ending.reason)
     if isinstance(ending, HandOver):
         raise ModelError(ending.reason)
     return ending.completion.text
@@ -49,4 +51,5 @@ def _begin(actor: Actor, conversation_id: str | UUID) -> Suggestion:
         transcript.entries.append(Cue("Write the next message to the customer."))
     desk = Suggestion(actor.workspace, conversation, agent, Origin.SUGGESTION, transcript)
     desk.offer_tools()
+    desk.check_budget()
     return desk

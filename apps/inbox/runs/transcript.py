@@ -7,13 +7,19 @@ from apps.activity.models import Call
 from apps.inbox.models import Conversation, Kind, Message
 from apps.tools.calls.reports import report
 from apps.workspaces.runtime import rows
-from konektor.services.agent.history import Entry, Finished, Said, Step, render
+from konektor.services.agent.history import Cue, Entry, Finished, Said, Step, render
 
 # The model reads at least this many stored messages. The window's start moves in strides, so
 # that the start of the prompt stays the same from turn to turn and providers can cache it.
 WINDOW = 40
 STRIDE = 20
 WIDEST_WINDOW = 400  # It widens to hold a burst of messages that nobody has answered yet.
+
+# Without it, a hand-back would end in the same hand-over at once.
+_HANDED_OVER = Cue(
+    "You passed the conversation to the team here. Now that you are answering again, "
+    "hand it over only if the customer asks once more."
+)
 
 
 @dataclass
@@ -46,7 +52,9 @@ class Transcript:
 def _entry(message: Message) -> Entry | None:
     match message.kind:
         case Kind.CUSTOMER | Kind.AGENT | Kind.STAFF:
-            return Said(message.kind, message.text)
+            return Said(message.kind, message.text, message.attachments or ())
+        case Kind.SUMMARY:
+            return _HANDED_OVER
         case Kind.STEP:
             return Step.from_json(message.step)
         case Kind.OUTCOME:

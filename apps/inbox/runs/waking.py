@@ -12,6 +12,7 @@ from apps.workspaces.models import Workspace
 from apps.workspaces.revisions import current_workspace
 from apps.workspaces.runtime import capacity, rows
 from apps.workspaces.runtime.sweeper import SWEEP_BATCH, sweep
+from konektor.services.agent.loop import HandOver
 from konektor.services.policy.customers import BY_LOOKUP, VERIFIED_BY, is_anonymous, usable
 
 MOST_LAPSES = 5
@@ -21,7 +22,7 @@ def wake(workspace: Workspace, conversation: Conversation) -> None:
     """There is something new for the agent. The caller holds the lock, and saves."""
     agent = roster_of(workspace).by_id.get(conversation.agent_id)
     if conversation.taken_over or agent is None or not agent.row.auto_reply:
-        thread.rest(conversation, Status.HANDED_OVER)
+        thread.leave_to_team(conversation)
     elif conversation.run_token:
         conversation.due = True
     else:
@@ -76,7 +77,8 @@ def recover_runs() -> int:
         if conversation.lapses < MOST_LAPSES:
             start_run(conversation, again=True)
         else:
-            give_up(conversation, "Konektor stopped again and again while answering this.")
+            why = "Konektor stopped again and again while answering this."
+            give_up(conversation, HandOver(why))
         thread.save(conversation)
     return len(lapsed)
 

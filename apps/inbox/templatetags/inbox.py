@@ -6,12 +6,14 @@ from django.template.defaultfilters import date
 from django.utils import timezone
 
 from apps.activity.models import CallStatus
+from apps.inbox.budget import budget_and_use
 from apps.inbox.models import Status
 from apps.inbox.pages.lists import MOST_COUNTED
 from apps.tools.calls.card_facts import label_of
 from konektor.services import jsontext
 
 register = template.Library()
+register.simple_tag(budget_and_use)
 
 _TONES: dict[str, str] = {
     CallStatus.DRAFT: "is-info",

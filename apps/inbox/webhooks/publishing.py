@@ -59,7 +59,15 @@ def _message_json(message: Message) -> dict[str, Any]:
     # A reply goes whole, since a bridge hands this very text to the customer.
     text = without_card_numbers(message.text) if message.kind == Kind.CUSTOMER else message.text
     said = {"role": ROLES[message.kind], "text": text, "position": message.position}
-    return _conversation_json(message.conversation) | said
+    attached = [
+        each | {"name": without_card_numbers(each["name"])} for each in message.attachments or ()
+    ]
+    return _conversation_json(message.conversation) | said | {"attachments": attached}
+
+
+def _arrival_json(arrival: events.Arrival) -> dict[str, Any]:
+    why = {"cause": arrival.cause, "summary": without_card_numbers(arrival.summary) or None}
+    return _conversation_json(arrival.conversation) | why
 
 
 @events.message_added.subscribe
@@ -70,10 +78,10 @@ def _message(message: Message) -> None:
         _publish(kind, workspace_id, _message_json, message, conversation_id=key, line=key)
 
 
-@events.handed_over.subscribe
-def _hand_over(conversation: Conversation) -> None:
-    kind, workspace_id = EventType.HANDED_OVER, conversation.workspace_id
-    _publish(kind, workspace_id, _conversation_json, conversation, conversation_id=conversation.pk)
+@events.came_to_team.subscribe
+def _hand_over(arrival: events.Arrival) -> None:
+    kind, its = EventType.HANDED_OVER, arrival.conversation
+    _publish(kind, its.workspace_id, _arrival_json, arrival, conversation_id=its.pk)
 
 
 def _card(kind: str, card: Approval) -> None:

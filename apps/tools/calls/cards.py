@@ -44,7 +44,9 @@ def open_card(intent: Intent, verdict: Verdict, *, twin: Call | None) -> Approva
 
 
 def deadline(workspace: Workspace) -> datetime:
-    return timezone.now() + timedelta(seconds=workspace.limits.approval_seconds)
+    """Only open time counts."""
+    wait = timedelta(seconds=workspace.limits.approval_seconds)
+    return workspace.hours.after(timezone.now(), wait)
 
 
 def contents(intent: Intent, verdict: Verdict) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from konektor.services import jsontext
 from konektor.services.agent.completion import Completion, ToolRequest, new_request_id
 from konektor.services.errors import Refusal
 
@@ -18,6 +19,7 @@ MOST_CHARACTERS = 120_000
 class Said:
     by: str  # "customer", "agent" or "staff"
     text: str
+    attachments: Sequence[Mapping[str, Any]] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,8 +96,15 @@ def _turn(entry: Said | Finished | Cue, reports: Mapping[str, str]) -> tuple[str
         return "user", f"{UPDATE_MARK} The customer did not write this. {entry.text}"
     if entry.by == "customer":
         # A customer must not be able to pass for Konektor.
-        return "user", entry.text.replace(UPDATE_MARK, "(Konektor update)")
+        text = entry.text.replace(UPDATE_MARK, "(Konektor update)")
+        return "user", "\n".join(filter(None, [text, *map(_unreadable, entry.attachments)]))
     return "assistant", f"{TEAMMATE_MARK} {entry.text}" if entry.by == "staff" else entry.text
+
+
+def _unreadable(attachment: Mapping[str, Any]) -> str:
+    """The name is quoted and loses its brackets, so it can neither end this line nor forge one."""
+    name = jsontext.dumps(attachment["name"].replace("[", "(").replace("]", ")"))
+    return f"[Attached, but you cannot open it: {attachment['content_type']} named {name}]"
 
 
 def _add_turn(messages: list[ChatMessage], role: str, text: str) -> None:

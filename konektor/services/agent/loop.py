@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from konektor.services.agent.completion import MOST_REQUESTS_IN_A_STEP, Completion
+from konektor.services.agent.hand_over import HAND_OVER, summary_in
 from konektor.services.agent.model import ModelClient, ModelError
 
 
@@ -22,6 +23,8 @@ class Pause:
 class HandOver:
     reason: str  # For the team.
     completion: Completion | None = None  # Of no use, but paid for.
+    cause: Literal["failed", "asked", "budget"] = "failed"
+    summary: str = ""
 
 
 Ending = Reply | Pause | HandOver
@@ -33,6 +36,10 @@ class Desk(Protocol):
     @property
     def tools(self) -> Sequence[Mapping[str, Any]]: ...
 
+    @property
+    def budget_spent(self) -> str:
+        """Why the model may not be asked again, if that is so."""
+
     def messages(self) -> Sequence[Mapping[str, Any]]: ...
 
     async def use_tools(self, completion: Completion) -> Ending | None:
@@ -42,6 +49,8 @@ class Desk(Protocol):
 async def advance(model: ModelClient, desk: Desk, steps: int) -> Ending:
     completion = None
     for steps_left in reversed(range(steps)):
+        if desk.budget_spent:
+            return HandOver(desk.budget_spent, cause="budget")
         try:
             completion = await model.complete(
                 desk.messages(), desk.tools, may_use_tools=steps_left > 0
@@ -52,6 +61,8 @@ async def advance(model: ModelClient, desk: Desk, steps: int) -> Ending:
             return HandOver(problem, completion)
         if not completion.requests:
             return Reply(completion)
+        if (summary := summary_in(completion)) is not None and HAND_OVER in desk.tools:
+            return HandOver("The customer asked for a person.", completion, "asked", summary)
         # Some servers ignore tool_choice, so the last step is enforced here too.
         if steps_left and (ending := await desk.use_tools(completion)):
             return ending

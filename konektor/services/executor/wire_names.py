@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Container
 
 STATUS_TOOL = "get_call_status"  # The MCP server's own, which no tool may shadow.
+HAND_OVER_TOOL = "hand_over_to_team"  # An agent's own, likewise.
 
 _LONGEST = 64
 
@@ -14,7 +15,8 @@ def wire_name(name: str, taken: Container[str]) -> str:
     unaccented = unicodedata.normalize("NFKD", name.casefold()).encode("ascii", "ignore").decode()
     stem = re.sub(r"[^a-z0-9_-]+", "_", unaccented).strip("_-")
     candidate = stem if stem[:1].isalpha() else f"tool_{stem}".rstrip("_")
-    if stem and len(candidate) <= _LONGEST and candidate not in taken and candidate != STATUS_TOOL:
+    is_free = candidate not in taken and candidate not in (STATUS_TOOL, HAND_OVER_TOOL)
+    if stem and len(candidate) <= _LONGEST and is_free:
         return candidate
     digest = name
     while True:
