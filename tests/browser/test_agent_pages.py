@@ -65,7 +65,7 @@ def test_clicking_a_mistake_moves_the_caret(page):
 
     expect(editor).to_be_focused()
     assert editor.evaluate("area => area.value.slice(area.selectionStart)") == "Refnd]"
-    expect(page.locator(".a-gutter .is-bad")).to_have_text(["2", "3"])
+    expect(page.locator(".k-gutter .is-bad")).to_have_text(["2", "3"])
 
 
 def test_detaching_makes_an_open_editor_stale_and_it_keeps_its_text(team, page):
