@@ -20,7 +20,12 @@ from konektor.services.executor.secrets import slot_of, split_secrets, with_secr
 from konektor.services.executor.urls import split_url
 from konektor.services.net.egress import AddressRefused, origin_of
 
-FORMATS = {"curl": "cURL command", "openapi": "OpenAPI file", "wsdl": "WSDL file"}
+FORMATS = {
+    "curl": "cURL command",
+    "openapi": "OpenAPI file",
+    "wsdl": "WSDL file",
+    "json": "Tool JSON",
+}
 
 Choices = Mapping[str, Choice]  # By the name of the input.
 

@@ -88,9 +88,34 @@ def odd_tools():
         "policy": {
             "method": "POST",
             "parameters": [parameter("sum", "money", currency="USD", unit="minor", example=1.5)],
-            "rules": [{"when": "args.sum < 5.0", "then": "allow"}],
+            "rules": [
+                {"when": "args.sum < 5.0", "then": "allow"},
+                {"when": "args.sum<5 ||\r\n args.sum > 9", "then": "deny"},
+                {"when": 'customer.verified_by != "lookup" && today.calls > 1', "then": "deny"},
+                {"when": "args.gone == 1", "then": "two_people"},
+            ],
             "hidden_parts": ["cost"],
-            "environments": ["prod"],
+            "sensitive_parts": ['["a,b"]'],
+            "environments": ["prod", "dev"],
+            "environment_settings": {"staging": {"base_url": "https://s.shop.example"}, "dev": {}},
+            "sectors": ["billing"],
+            "publisher": "Payments",
+            "external_id": "p-1",
+        },
+        "owned": {
+            "parameters": [parameter("who", source="customer.account")],
+            "owner_rule": 'answer.data["customer id"] == customer.email',
+        },
+        "identifying": {
+            "parameters": [parameter("mail")],
+            "identifies": {"match": "answer.email == args.mail", "values": {"id": "a", "x": "b"}},
+        },
+        "code": {"code": "\ndef go():\n\treturn '</textarea>'\n", "entry_function": "go"},
+        "both": {
+            "code": "def run(): pass",
+            "hosts": ["api.shop.example"],
+            "mcp": {"url": f"{URL}/mcp", "transport": "sse"},
+            "runs": "code",
         },
         "wsdl": read_import("wsdl", WSDL.read_text(), Limits()).candidates[0].tool,
     }

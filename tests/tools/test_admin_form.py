@@ -70,6 +70,7 @@ def test_no_setting_of_a_tool_lacks_a_field_by_accident():
 
 
 def test_opening_and_saving_changes_nothing_and_shows_no_secret(team, client):
+    team.set_limits(tools=20)
     for tool in map(team.add_tool, odd_tools()):
         form = ToolForm(client, tool)
         assert SECRET not in form.html

@@ -62,7 +62,7 @@ class SharedForm(SignInFields):
     def __init__(self, workspace: Workspace, data: Any = None) -> None:
         super().__init__(data)
         on_a_tool = {kind: words for kind, words in KINDS.items() if kind != "oauth2_code"}
-        others = {"pasted": "As in the command", "none": "No sign-in", "profile": "An auth profile"}
+        others = {"pasted": "As imported", "none": "No sign-in", "profile": "An auth profile"}
         profiles = AuthProfile.objects.filter(workspace=workspace).order_by("name")
         names = [(name, name) for name in profiles.values_list("name", flat=True)]
         self._offer("auth_kind", others | on_a_tool)

@@ -16,6 +16,7 @@ from apps.tools.admin.tool_history import definition_in, find_revision
 from apps.tools.admin.tool_marks import marks_of
 from apps.tools.admin.tool_prefill import find_draft, forget_draft
 from apps.tools.admin.tool_sections import DEFAULTS, OPTIONAL_OBJECTS
+from apps.tools.importers.exports import FORMATS
 from apps.tools.models import Tool
 from apps.tools.saving import check_tool, save_tool
 from apps.workspaces.access import Actor, fetch
@@ -35,7 +36,7 @@ def edit(request: HttpRequest, actor: Actor, id: UUID | None = None) -> HttpResp
     if request.method == "POST":
         return _act(request, actor, tool)
     context = _saved(request, actor, tool) if tool else _unsaved(request, actor)
-    context |= {"tool": tool, "limits": actor.workspace.limits}
+    context |= {"tool": tool, "limits": actor.workspace.limits, "export_formats": FORMATS}
     return render_page(request, "tools/form.html", context)
 
 

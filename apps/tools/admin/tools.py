@@ -8,9 +8,11 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, path
 
 from apps.tools.admin.tool_editor import edit
+from apps.tools.admin.tool_exports import download
 from apps.tools.admin.tool_history import history
 from apps.tools.admin.tool_marks import marks_of
 from apps.tools.calls import circuits
+from apps.tools.importers.exports import FORMATS
 from apps.tools.models import Tool
 from apps.tools.saving import change_tool, delete_tool
 from apps.workspaces.access import Actor, fetch
@@ -34,7 +36,7 @@ def tool_list(request: HttpRequest, actor: Actor) -> HttpResponse:
         for tool in sorted(tools.defer("secrets"), key=lambda tool: tool.name.casefold())
     ]
     context = {"title": "Tools", "rows": rows, "limit": actor.workspace.limits.tools}
-    return render_page(request, "tools/list.html", context)
+    return render_page(request, "tools/list.html", context | {"export_formats": FORMATS})
 
 
 def _target(definition: ToolDefinition) -> str:
@@ -86,6 +88,8 @@ def delete(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
 _PAGES: list[tuple[str, MemberView, str]] = [
     ("", tool_list, "changelist"),
     ("add/", edit, "add"),
+    ("export/", download, "export"),
+    ("<uuid:id>/export/", download, "export"),
     ("<uuid:id>/change/", edit, "change"),
     ("<uuid:id>/history/", history, "history"),
     ("<uuid:id>/delete/", delete, "delete"),

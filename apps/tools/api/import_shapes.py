@@ -59,6 +59,8 @@ class Operation(BaseModel):
 
 
 class ImportResult(BaseModel):
-    tools: list[ToolDefinition] = Field(description="Unsaved, switched off, with blank secrets.")
+    tools: list[ToolDefinition] = Field(
+        description="Unsaved, with blank secrets. Only Tool JSON can be switched on."
+    )
     operations: list[Operation] = Field(description="One for each tool, in the same order.")
     skipped: list[Skipped]

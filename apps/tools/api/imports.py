@@ -14,7 +14,7 @@ from apps.workspaces.models import Scope
 from apps.workspaces.runtime.asgi import IMPORT_BYTES
 from apps.workspaces.runtime.database import aside
 
-_LEFT_BLANK = "The credentials in the command are left blank here. Enter them before you save."
+_LEFT_BLANK = "The credentials in the import are left blank here. Enter them before you save."
 
 
 class Imports(Endpoint):
@@ -23,7 +23,7 @@ class Imports(Endpoint):
 
     @extend_schema(request=ImportSerializer, responses=ImportResult)
     async def post(self, request: AsyncRequest) -> Response:
-        """Reads a cURL command, an OpenAPI file or a WSDL. Nothing is saved."""
+        """Reads a cURL command, an OpenAPI file, a WSDL or Tool JSON. Nothing is saved."""
         actor = await request.actor()
         given = await aside(lambda: ImportSerializer().run_validation(request.data))
         if given["url"]:

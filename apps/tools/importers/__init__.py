@@ -1,4 +1,4 @@
-"""Turns a cURL command, an OpenAPI file or a WSDL into unsaved tools. Nothing is fetched or run."""
+"""Turns cURL, OpenAPI, WSDL or Tool JSON into unsaved tools. Nothing is fetched or run."""
 
 from collections.abc import Mapping
 
@@ -35,4 +35,9 @@ def read_import(
             from apps.tools.importers.wsdl import read_wsdl
 
             return read_wsdl(text, limits, source_url=source_url, documents=documents or {})
-    raise Refusal("unknown_format", "The format must be curl, openapi or wsdl.", field="format")
+        case "json":
+            from apps.tools.importers.tool_json import read_tool_json
+
+            return read_tool_json(text, limits)
+    detail = "The format must be curl, openapi, wsdl or json."
+    raise Refusal("unknown_format", detail, field="format")

@@ -6,9 +6,9 @@ from typing import Any
 from urllib.parse import urljoin
 
 from apps.tools.importers.drafts import PLACEHOLDER_SERVER, Draft
+from apps.tools.importers.fitting import fit_limit, warn_of_amounts
 from apps.tools.importers.names import as_title
 from apps.tools.importers.offers import Offers
-from apps.tools.importers.openapi.reader import _fit, _warn_of_amounts
 from apps.tools.importers.results import Choice, Imported
 from apps.tools.importers.wsdl_inputs import Inputs
 from apps.tools.importers.wsdl_schemas import InputSchemas
@@ -95,8 +95,8 @@ class _Reader:
             headers = Inputs(draft, "header", self._header_schemas, self._limits)
             templates["header_template"] = headers.template(operation.header_shape)
         draft.set_body("json", templates)
-        _warn_of_amounts(draft)
-        _fit(draft, body.wanted, self._limits)
+        warn_of_amounts(draft)
+        fit_limit(draft, body.wanted, self._limits)
         return draft
 
     def _describe(self, draft: Draft, operation: Operation) -> None:

@@ -18,6 +18,7 @@ from konektor.services.executor.soap_shapes import Field, Scalar, Shape
 _SIGN_IN_GROUP = re.compile(r"(credentials?|auth(entication)?(header|info|details?)?)$", re.I)
 _SESSION = re.compile(r"(user)?token|session_?(id|key)?", re.I)
 _BESIDE_A_PASSWORD = re.compile(r".*(key|token|signature|user_?(name|id)?|login)", re.I)
+_FORMATS = {"date": "date", "dateTime": "date-time", "time": "time"}
 _KEYWORDS = {
     "number": {
         "minInclusive": "minimum",
@@ -136,7 +137,7 @@ def with_repeats(each: Field, schema: Schema) -> Schema:
 
 
 def description_of(each: Field, parent: Shape, most: int) -> str:
-    """Formats and patterns are told, as XML Schema's differ from JSON Schema's."""
+    """Spellings and patterns are told, as XML Schema's differ from JSON Schema's."""
     scalar, hints = each.shape.scalar or Scalar(), []
     if scalar.json_type == "string" and scalar.built_in in SPELLINGS:
         hints.append(f"Give {SPELLINGS[scalar.built_in][1]}.")
@@ -168,6 +169,8 @@ def _scalar_schema(scalar: Scalar) -> Schema:
     schema: Schema = {"type": kind}
     if kind == "boolean" or scalar.built_in.endswith("Binary"):
         return schema
+    if scalar.built_in in _FORMATS:
+        schema["format"] = _FORMATS[scalar.built_in]
     if scalar.built_in.startswith(("unsigned", "nonNegative", "positive")):
         schema["minimum"] = 1 if scalar.built_in == "positiveInteger" else 0
     for facet, keyword in _KEYWORDS["string" if kind == "string" else "number"].items():

@@ -22,9 +22,14 @@ _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,40})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _NO_KEY = object()
 
 
+def without_fence(text: str) -> str:
+    """Text copied from a page may come inside ``` lines. Its line numbers stay."""
+    fenced = re.fullmatch(r"(\s*+)```\w*(.*)```\s*+", text, re.DOTALL)
+    return fenced[1] + fenced[2] if fenced else text
+
+
 def load_document(text: str) -> Any:
-    if fenced := re.fullmatch(r"(\s*+)```\w*(.*)```\s*+", text, re.DOTALL):  # Copied from a page.
-        text = fenced[1] + fenced[2]
+    text = without_fence(text)
     return _load_json(text) if re.match(r'\s*(\{\s*"|\[)', text) else _load_yaml(text)
 
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from apps.tools.importers.drafts import Draft, Slot
-from apps.tools.importers.names import as_title, is_amount
+from apps.tools.importers.drafts import Draft
+from apps.tools.importers.fitting import fit_limit, warn_of_amounts
+from apps.tools.importers.names import as_title
 from apps.tools.importers.offers import Offers
 from apps.tools.importers.openapi.access import add_security, choose_server
 from apps.tools.importers.openapi.document import load_document
@@ -20,10 +21,6 @@ from konektor.services.limits import Limits
 MOST_OPERATIONS = 5_000
 
 _METHODS = ("get", "head", "post", "put", "patch", "delete", "options", "trace")
-_AMOUNT_WARNING = (
-    "This amount is optional, and leaving it out can mean all of it, such as a full refund. "
-    "Check what the API does without it."
-)
 
 
 def read_openapi(text: str, limits: Limits, *, source_url: str) -> Imported:
@@ -91,8 +88,8 @@ class _Reader:
         if is_write or body.get("required") is True:
             inputs.add_body(body, is_swagger=self._is_swagger)
         if is_write:
-            _warn_of_amounts(draft)
-        _fit(draft, inputs.wanted, self._limits)
+            warn_of_amounts(draft)
+        fit_limit(draft, inputs.wanted, self._limits)
         return draft
 
     def _describe(self, draft: Draft, operation: dict[str, Any], fallback: str) -> None:
@@ -130,32 +127,3 @@ class _Reader:
             media = {"schema": {"properties": fields}}
             return {"content": dict.fromkeys(forms or ["application/x-www-form-urlencoded"], media)}
         return self._schemas.follow(operation.get("requestBody"))
-
-
-def _warn_of_amounts(draft: Draft) -> None:
-    for slot in draft.slots:
-        is_flag = slot.parameter["type"] == "boolean"
-        if slot.path and is_amount(str(slot.path[-1])) and not (slot.required or is_flag):
-            slot.warning = _AMOUNT_WARNING
-
-
-def _fit(draft: Draft, wanted: list[Slot], limits: Limits) -> None:
-    asked = [slot for slot in draft.slots if slot.filled_by == "agent"]
-    if len(asked) <= limits.parameters:
-        return
-    optional = [slot for slot in asked if not slot.required]
-    room = limits.parameters - (len(asked) - len(optional))
-    kept = [slot for slot in optional if slot in wanted][: max(room, 0)]
-    for slot in optional:
-        if slot not in kept:
-            slot.filled_by = "omitted"
-    draft.notes.append(
-        f"It has {len(asked)} inputs and a tool may have {limits.parameters}, so the optional ones "
-        "are left out. Tick those that you need."
-    )
-    draft.notes += [
-        f"The optional amount ({slot.label}) is left out, which can mean all of it, such as a full "
-        "refund."
-        for slot in optional
-        if slot.warning and slot.filled_by == "omitted"
-    ]

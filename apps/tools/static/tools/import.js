@@ -45,6 +45,7 @@ function pointAt(form, path = "") {
 
 function guessFormat(start) {
   if (/^\s*</.test(start)) return "wsdl";
+  if (/^\s*[[{]/.test(start) && /"name"\s*:/.test(start) && !/"(openapi|swagger|paths|components|definitions|info)"\s*:/.test(start)) return "json";
   if (/^\s*\{|^["']?(openapi|swagger)["']?\s*:/m.test(start) && !/^.{0,60}\bcurl/i.test(start)) return "openapi";
   return /\bcurl/i.test(start) ? "curl" : "";
 }
@@ -143,7 +144,7 @@ function obstacle(cards) {
 
 function refresh() {
   const cards = ticked();
-  shared.follow(cards.map((card) => card.operation));
+  shared.follow(cards.map((card) => card.operation), preview.format);
   for (const card of cards) card.show(shared.baseOf(card.operation));
   const problem = obstacle(cards);
   const progress = cards.length ? `${cards.length} ticked. Tools start switched off.` : "Tick the operations that the agent needs.";

@@ -19,10 +19,10 @@ export function baseOf(operation) {
   return fields.base_url.value.trim() || operation.base_url;
 }
 
-export function follow(operations) {
+export function follow(operations, format) {
   section.hidden = !operations.length;
   if (!edited.has("base")) suggestAddress(operations);
-  suggestSignIn(operations);
+  suggestSignIn(operations, format);
   askForSecrets(operations);
   const hosts = new Set(operations.map((each) => baseOf(each).replace(/^.*?:\/\/|\/.*/g, "")));
   const signsIn = fields.auth_kind.value !== "none" || secrets.children.length;
@@ -39,8 +39,10 @@ function suggestAddress(operations) {
   fields.base_url.value = bases.size === 1 ? [...bases][0] : "";
 }
 
-function suggestSignIn(operations) {
-  const isPasted = operations.some((each) => each.pasted.some((slot) => slot.startsWith("auth.")));
+function suggestSignIn(operations, format) {
+  // Tools in Tool JSON need not belong to one API, so each keeps its own sign-in where it can.
+  const keepsOwn = format === "json" && operations.some((each) => ["none", "profile"].includes(each.auth.kind));
+  const isPasted = keepsOwn || operations.some((each) => each.pasted.some((slot) => slot.startsWith("auth.")));
   const pasted = fields.auth_kind.querySelector("[value=pasted]");
   pasted.hidden = pasted.disabled = !isPasted;
   if (edited.has("auth")) return;
@@ -58,7 +60,7 @@ function askForSecrets(operations) {
   }
   for (const [slot, name] of wanted) {
     const isPasted = operations.some((each) => each.pasted.includes(slot));
-    const placeholder = isPasted ? "As in the command" : "";
+    const placeholder = isPasted ? "As imported" : "";
     const box = element("input", { type: "password", autocomplete: "new-password", placeholder });
     const label = element("label", { className: "k-field" });
     box.dataset.slot = slot;

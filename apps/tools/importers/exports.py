@@ -1,0 +1,85 @@
+"""A tool as JSON that imports again as the same tool, but for its secrets.
+
+A foreign format gets its own keys first, and then any setting for which it has none, in ours.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from konektor.services.errors import Refusal
+from konektor.services.executor.definition import Parameter, ToolDefinition
+from konektor.services.executor.parsing import parse_definition
+from konektor.services.executor.schemas import parameter_schema
+from konektor.services.executor.secrets import split_secrets
+
+FORMATS = {"konektor": "Konektor", "orkeia": "Orkeia", "kernel": "Kernel"}
+RENAMED = {"external_id": "id", "entry_function": "entryFunctionName"}
+
+_ALWAYS = {
+    "orkeia": ("name", "description", "sectors", "publisher", "enabled", "environments"),
+    "kernel": ("name", "description"),
+}
+
+
+def export_tool(definition: ToolDefinition, format: str) -> dict[str, Any]:
+    _check(format)
+    definition = split_secrets(definition)[0]
+    whole = definition.as_json()
+    if format == "konektor":
+        return whole
+    data = {key: whole[key] for key in _ALWAYS[format]}
+    if definition.parameters or format == "kernel":
+        data["input_schema"] = input_schema_of(definition)
+    data |= _stated(definition)
+    if _gives_the_parameters(data.get("input_schema"), definition):
+        data.pop("parameters", None)
+    names = RENAMED if format == "orkeia" else {"external_id": "id"}
+    return {names.get(key, key): value for key, value in data.items()}
+
+
+def export_tools(definitions: Iterable[ToolDefinition], format: str) -> dict[str, Any]:
+    """Look-ups come before the writes that name them, so the list can be saved in its order."""
+    _check(format)
+    ordered = sorted(definitions, key=lambda one: (one.lookup is not None, one.name.casefold()))
+    return {"tools": [export_tool(definition, format) for definition in ordered]}
+
+
+def input_schema_of(definition: ToolDefinition) -> dict[str, Any]:
+    """What a caller gives, with nothing that its author did not write."""
+    given = [one for one in definition.parameters if not one.source]
+    schema = {"type": "object", "properties": {one.name: _property(one) for one in given}}
+    required = [one.name for one in given if one.required]
+    return schema | ({"required": required} if required else {})
+
+
+def _property(parameter: Parameter) -> dict[str, Any]:
+    schema = parameter_schema(parameter)
+    if schema.keys() & {"anyOf", "oneOf", "allOf"}:  # Its type was read from these.
+        del schema["type"]
+    return schema
+
+
+def _stated(definition: ToolDefinition) -> dict[str, Any]:
+    stated = definition.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+    if definition.code:
+        stated["entry_function"] = definition.entry_function
+    if definition.mcp:
+        stated["mcp"]["transport"] = definition.mcp.transport
+    if definition.kind != "http":  # These follow from its hosts, or from its server.
+        stated.pop("url", None)
+        stated.pop("method", None)
+    return stated
+
+
+def _gives_the_parameters(schema: dict[str, Any] | None, definition: ToolDefinition) -> bool:
+    try:
+        read = parse_definition({"name": "-", "input_schema": schema})
+    except Refusal:
+        return False
+    return read.parameters == definition.parameters
+
+
+def _check(format: str) -> None:
+    if format not in FORMATS:
+        detail = "The format must be konektor, orkeia or kernel."
+        raise Refusal("unknown_format", detail, field="format")

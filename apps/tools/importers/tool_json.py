@@ -1,0 +1,144 @@
+"""Tool JSON: ours, Orkeia's and Kernel's. A tool that still lacks something says what."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from apps.tools.importers.drafts import DistinctNames
+from apps.tools.importers.exports import RENAMED, input_schema_of
+from apps.tools.importers.openapi.document import without_fence
+from apps.tools.importers.results import Candidate, Choice, Imported, Skipped
+from konektor.services import jsontext
+from konektor.services.errors import Refusal
+from konektor.services.executor.checks import check_definition
+from konektor.services.executor.code.checks import check_code, check_imports
+from konektor.services.executor.cutting import shorten
+from konektor.services.executor.definition import ToolDefinition
+from konektor.services.executor.parsing import parse_definition
+from konektor.services.executor.scrubbing import MASK
+from konektor.services.executor.secrets import auth_slots, secret_slots, split_secrets
+from konektor.services.limits import Limits
+from konektor.services.net.egress import Egress
+from konektor.services.policy.checks import check_policy
+
+MOST_TOOLS = 1_000
+
+_OURS = {theirs: ours for ours, theirs in RENAMED.items()} | {"execution_mode": "mode"}
+_KNOWN = {*ToolDefinition.model_fields, "input_schema"}
+_OF_A_SAVED_TOOL = ("wire_name", "revision", "circuit")
+
+
+def read_tool_json(text: str, limits: Limits) -> Imported:
+    imported, operations = Imported([], []), DistinctNames(" #")
+    for number, given in enumerate(_listed(text), 1):
+        name = given.get("name") if isinstance(given, dict) else None
+        named = shorten(name.strip(), 128) if isinstance(name, str) else ""
+        operation = operations.claim(named or f"Tool {number}")
+        try:
+            imported.candidates.append(_candidate(operation, given, limits))
+        except Refusal as refusal:
+            imported.skipped.append(Skipped(operation, refusal.detail))
+    return imported
+
+
+def _listed(text: str) -> list[Any]:
+    try:
+        found = jsontext.loads(without_fence(text))
+    except ValueError as error:
+        line = error.lineno if isinstance(error, json.JSONDecodeError) else None
+        cause = f"line {line} has a mistake" if line else error
+        detail = f"This is not JSON: {cause}. Check its commas, brackets and straight quotes."
+        raise Refusal("import_unreadable", detail, field="text") from None
+    if isinstance(found, dict):
+        wrapped = (found[key] for key in ("tools", "results") if isinstance(found.get(key), list))
+        found = next(wrapped, [found])
+    if not (isinstance(found, list) and found):
+        detail = "This holds no tools. Give one tool as an object, or a list of them."
+        raise Refusal("import_empty", detail, field="text")
+    if len(found) > MOST_TOOLS:
+        detail = f"An import can have {MOST_TOOLS:,} tools. Import a part of the list."
+        raise Refusal("import_too_large", detail, field="text")
+    return found
+
+
+def _candidate(operation: str, given: Any, limits: Limits) -> Candidate:
+    if not isinstance(given, dict):
+        raise Refusal("invalid", "A tool is a JSON object with a name.")
+    fields = _in_our_words(given)
+    definition = parse_definition({key: fields[key] for key in fields if key in _KNOWN})
+    tool = _without_hints(definition)
+    notes = [*_lacks(ToolDefinition.model_validate(tool), limits), *_losses(fields, definition)]
+
+    def build(choices: Mapping[str, Choice]) -> dict[str, Any]:
+        if choices:
+            detail = "Tool JSON has no inputs to assign. Change its parameters instead."
+            raise Refusal("invalid_choice", detail, field="choices")
+        return tool
+
+    return Candidate(operation, [], list(dict.fromkeys(notes)), build)
+
+
+def _in_our_words(given: dict[str, Any]) -> dict[str, Any]:
+    # The id in our own REST answers is not a foreign one.
+    dropped = (*_OF_A_SAVED_TOOL, *(["id"] if "external_id" in given else []))
+    fields = {_OURS.get(key, key): value for key, value in given.items() if key not in dropped}
+    if type(fields.get("external_id")) is int:
+        fields["external_id"] = str(fields["external_id"])
+    if isinstance(mcp := fields.get("mcp"), dict):
+        stated = {key: value for key, value in mcp.items() if value is not None}
+        fields["mcp"] = {"url": ""} | stated if stated else None
+    return fields
+
+
+def _without_hints(definition: ToolDefinition) -> dict[str, Any]:
+    """`GET /tools` shows a secret as ••••wxyz, which is no secret to save."""
+    blank, secrets = split_secrets(definition)
+    is_hinted = any(secret.startswith(MASK) for secret in secrets.values())
+    return (blank if is_hinted else definition).as_json()
+
+
+def _lacks(definition: ToolDefinition, limits: Limits) -> Iterator[str]:
+    mcp, essentials = definition.mcp, []
+    if definition.code and mcp and not definition.runs:
+        essentials.append("It has both code and an MCP server. Choose which one runs.")
+    if mcp and not mcp.url:
+        essentials.append("It lacks the address of its MCP server.")
+    if not (definition.code or mcp or definition.url):
+        essentials.append(
+            "It lacks an address. Enter the URL of your endpoint, and if that changes data, its "
+            "method: a GET runs without approval."
+        )
+    try:
+        if definition.code:
+            check_code(definition)
+            check_imports(definition.code)
+    except Refusal as refusal:
+        essentials.append(f"It lacks runnable code. {refusal.detail}")
+    yield from essentials or _first_refusal(definition, limits)
+    if mcp and not mcp.tool:
+        yield "It lacks the name of the server's tool. Left blank, this tool's name is tried."
+    if secret_slots(definition).keys() - split_secrets(definition)[1].keys():
+        what = "token, key or password" if auth_slots(definition.auth) else "secret values"
+        yield f"It lacks its {what}, which no export holds."
+
+
+def _first_refusal(definition: ToolDefinition, limits: Limits) -> Iterator[str]:
+    try:
+        check_definition(definition, limits, Egress())
+        check_policy(split_secrets(definition)[0], Egress())
+    except Refusal as refusal:
+        yield refusal.detail
+
+
+def _losses(fields: Mapping[str, Any], definition: ToolDefinition) -> Iterator[str]:
+    if unknown := [shorten(key, 40) for key in fields if key not in _KNOWN][:20]:
+        yield f"Left out, as a tool has no such setting: {', '.join(unknown)}."
+    schema = fields.get("input_schema")
+    if not schema or fields.get("parameters") is not None:
+        return
+    kept = input_schema_of(definition)
+    if changed := [shorten(key, 40) for key in schema if schema[key] != kept.get(key, [])][:20]:
+        yield (
+            "The input schema becomes one parameter for each property, so an export will not "
+            f"give these keys back as they came: {', '.join(changed)}."
+        )

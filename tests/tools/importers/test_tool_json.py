@@ -1,0 +1,130 @@
+import json
+
+import pytest
+
+from apps.tools.importers import read_import
+from apps.tools.importers.exports import FORMATS
+from konektor.services.errors import Refusal
+from konektor.services.limits import Limits
+from tests.support.api import ok, refusal
+from tests.support.odd_tools import LONG, SECRET, odd_tools
+from tests.support.tool_form import TOOLS
+
+ORKEIA = {
+    "id": "tool_parcels_v2",
+    "name": "Parcel finder",
+    "description": "Finds a parcel.",
+    "code": "to be written",
+    "entryFunctionName": "find",
+    "sectors": ["logistics", "support"],
+    "publisher": "Warehouse team",
+    "enabled": True,
+    "environments": ["staging", "prod"],
+    "mcp": {"url": "https://mcp.shop.example/parcels", "transport": "streamable-http"},
+}
+KERNEL = {
+    "name": "crm.deals.find",
+    "description": "Finds a deal.",
+    "input_schema": {
+        "type": "object",
+        "properties": {
+            "deal": {"type": "integer", "description": "Its number", "maximum": LONG},
+            "stage": {"type": "string", "enum": ["open", "won"]},
+            "tags": {"type": "array", "items": {"type": "string"}},
+            "note": {"anyOf": [{"type": "string"}, {"type": "null"}], "default": None},
+        },
+        "required": ["deal"],
+    },
+    "output_schema": {"type": "object", "properties": {"title": {"type": "string"}}},
+}
+
+
+def read(data):
+    return read_import("json", json.dumps(data), Limits())
+
+
+def imported(team, data):
+    return ok(team.post("/imports", {"format": "json", "text": json.dumps(data)}))
+
+
+def exported(team, tool, format):
+    return ok(team.get(f"/tools/{tool['id']}/export?format={format}"))
+
+
+def test_a_tool_with_code_and_a_server_keeps_both_and_says_what_it_lacks(team):
+    answer = imported(team, ORKEIA)
+
+    (tool,), notes = answer["tools"], " ".join(answer["operations"][0]["notes"])
+    assert (tool["external_id"], tool["entry_function"]) == ("tool_parcels_v2", "find")
+    assert (tool["enabled"], tool["code"], tool["runs"]) == (True, "to be written", None)
+    for lack in ("Choose which one runs", "lacks runnable code", "name of the server's tool"):
+        assert lack in notes
+    chosen = {"runs": "mcp", "enabled": False}
+    assert exported(team, team.add_tool(tool | chosen), "orkeia") == ORKEIA | chosen
+
+
+def test_a_connector_lacks_its_address_and_exports_as_it_came(team):
+    answer = imported(team, KERNEL)
+
+    [note] = answer["operations"][0]["notes"]
+    assert "lacks an address" in note
+    address = {"url": "https://crm.shop.example/deals/{deal}"}
+    assert exported(team, team.add_tool(answer["tools"][0] | address), "kernel") == KERNEL | address
+
+
+@pytest.mark.parametrize("wrap", [list, lambda t: {"tools": t}, lambda t: {"results": t}])
+def test_a_list_is_read_past_a_tool_that_is_wrong(wrap):
+    found = read(wrap([KERNEL, 7, {"name": "Odd", "environments": ["moon"]}, ORKEIA, KERNEL]))
+
+    names = [one.operation for one in found.candidates]
+    assert names == ["crm.deals.find", "Parcel finder", "crm.deals.find #2"]
+    assert [one.operation for one in found.skipped] == ["Tool 2", "Odd"]
+    assert "'dev', 'staging' or 'prod'" in found.skipped[1].reason
+
+
+def test_json_copied_with_its_fence_is_read():
+    (one,) = read_import("json", f"```json\n{json.dumps(KERNEL)}\n```\n", Limits()).candidates
+
+    assert one.tool == read(KERNEL).candidates[0].tool
+
+
+def test_what_cannot_be_kept_is_named():
+    schema = KERNEL["input_schema"] | {"title": "Deal"}
+    (one,) = read(KERNEL | {"colour": "red", "input_schema": schema}).candidates
+
+    assert [note.rpartition(": ")[2] for note in one.notes[1:]] == ["colour.", "title."]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [('{\n"name": “A”}', "line 2"), ("[]", "no tools"), ("7", "no tools"), ("[" * 99, "not JSON")],
+)
+def test_other_text_is_refused(text, words):
+    with pytest.raises(Refusal, match=words):
+        read_import("json", text, Limits())
+
+
+def test_every_format_gives_back_every_tool_and_no_secret(team):
+    team.set_limits(tools=20)
+    for tool in odd_tools():
+        team.add_tool(tool)
+    ours = ok(team.get("/exports"))
+
+    for format in FORMATS:
+        data = ok(team.get(f"/exports?format={format}"))
+        assert SECRET not in json.dumps(data) and "••••" not in json.dumps(data, ensure_ascii=False)
+        assert imported(team, data)["tools"] == ours["tools"]
+    listed = imported(team, ok(team.get("/tools")))
+    assert sorted(listed["tools"], key=lambda tool: tool["name"].casefold()) == ours["tools"]
+    assert "lacks its token" in json.dumps(listed["operations"])
+
+
+def test_exports_are_for_the_workspaces_admins(team, new_team):
+    tool, other = team.add_stock(), new_team()
+
+    assert refusal(team.get("/exports?format=xml")) == "invalid"
+    assert team.new_key("call").get("/exports").status_code == 403
+    assert other.get(f"/tools/{tool['id']}/export").status_code == 404
+    assert other.signed_in().get(f"{TOOLS}{tool['id']}/export/").status_code == 404
+    assert ok(other.get("/exports")) == other.signed_in().get(f"{TOOLS}export/").json()
+    assert ok(other.get("/exports")) == {"tools": []}
