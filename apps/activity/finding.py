@@ -62,7 +62,8 @@ def known_names(actor: Actor) -> dict[str, list[str]]:
 
 def _sighted(actor: Actor, kind: str) -> Iterator[str]:
     """Hops from name to name in the index, where DISTINCT would read every hour of each."""
-    where, name = {"workspace_id": actor.workspace.pk, "kind": kind}, ""
+    where: dict[str, Any] = {"workspace_id": actor.workspace.pk, "kind": kind}
+    name = ""
     while one := rows.first(Sighting, in_sectors(actor), order_by="name", name__gt=name, **where):
         yield (name := one.name)
 

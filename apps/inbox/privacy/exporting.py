@@ -46,6 +46,6 @@ def _conversation_json(conversation: Conversation) -> dict[str, Any]:
         "customer": without_card_numbers(conversation.customer),
         "messages": [
             {**message, "text": without_card_numbers(message["text"])}
-            for message in said.values("created_at", "kind", "author", "text")
+            for message in said.values("created_at", "kind", "author", "text", "attachments")
         ],
     }
