@@ -1,6 +1,6 @@
 """The daily model budget. A conversation that no budget covers costs no query here."""
 
-from datetime import date, datetime, time
+from datetime import UTC, datetime, time
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -37,33 +37,34 @@ def spend(workspace: Workspace, *, in_widget: bool, tokens: int = 0, dollars: fl
 
 
 def budget_and_use(workspace: Workspace) -> dict[str, Any]:
-    spending = rows.first(Spending, workspace_id=workspace.pk, day=_today(workspace))
+    spending = rows.first(Spending, workspace_id=workspace.pk, since__gte=_midnight(workspace))
     tokens = {"widget_tokens": spending.widget_tokens if spending else 0}
     return budget_json(workspace) | {"today": tokens | _costs(workspace)}
 
 
 def _locked(workspace: Workspace) -> Spending:
     spending = rows.first(Spending, workspace_id=workspace.pk, lock=True)
-    today = _today(workspace)
+    midnight = _midnight(workspace)
     if spending is None:
         Spending.objects.bulk_create(
-            [Spending(workspace=workspace, day=today)], ignore_conflicts=True
+            [Spending(workspace=workspace, since=midnight)], ignore_conflicts=True
         )
         spending = rows.one(Spending, workspace_id=workspace.pk, lock=True)
-    if spending.day != today:
-        rows.update(spending, day=today, widget_tokens=0, revision="")
+    if spending.since < midnight:
+        rows.update(spending, since=midnight, widget_tokens=0, revision="")
     # Dollars are counted only while they have a limit, so a new one starts from the records.
     if workspace.daily_dollars is not None and spending.revision != workspace.revision:
         rows.update(spending, dollars=_costs(workspace)["dollars"], revision=workspace.revision)
     return spending
 
 
-def _today(workspace: Workspace) -> date:
-    return timezone.localdate(timezone=ZoneInfo(workspace.time_zone))
+def _midnight(workspace: Workspace) -> datetime:
+    zone = ZoneInfo(workspace.time_zone)
+    return datetime.combine(timezone.localdate(timezone=zone), time(), zone).astimezone(UTC)
 
 
 def _costs(workspace: Workspace) -> dict[str, Any]:
-    midnight = datetime.combine(_today(workspace), time(), ZoneInfo(workspace.time_zone))
-    return ModelUse.objects.filter(workspace=workspace, created_at__gte=midnight).aggregate(
+    uses = ModelUse.objects.filter(workspace=workspace, created_at__gte=_midnight(workspace))
+    return uses.aggregate(
         dollars=Sum("cost", default=0.0), calls_without_cost=Count("pk", filter=Q(cost=None))
     )

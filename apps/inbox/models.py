@@ -173,7 +173,7 @@ class Spending(models.Model):
     """What a workspace has used of its daily model budget; see apps.inbox.budget."""
 
     workspace = models.OneToOneField(Workspace, models.CASCADE, related_name="+")
-    day = models.DateField()
+    since = models.DateTimeField()  # A midnight in the workspace's zone.
     widget_tokens = models.PositiveBigIntegerField(default=0)
     dollars = models.FloatField(default=0)
     revision = models.CharField(max_length=16, blank=True)  # The one that `dollars` is right for.

@@ -75,7 +75,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("day", models.DateField()),
+                ("since", models.DateTimeField()),
                 ("widget_tokens", models.PositiveBigIntegerField(default=0)),
                 ("dollars", models.FloatField(default=0)),
                 ("revision", models.CharField(blank=True, max_length=16)),
