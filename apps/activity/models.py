@@ -75,7 +75,8 @@ class Call(models.Model):
     note = models.TextField(blank=True)  # Told to the model beside the result.
     mismatch = models.TextField(blank=True)
 
-    parent_id = models.UUIDField(null=True)  # The call of the code tool that made this one.
+    parent_id = models.UUIDField(null=True)  # The code that made it, or the write it looks up for.
+    sent_as = models.UUIDField(null=True)  # Sent again, it keeps the idempotency key of this call.
     resumed = models.BooleanField(default=False)  # Its code went on after a pause or a crash.
     approval_id = models.UUIDField(null=True)
     follows = models.UUIDField(null=True)  # The call that this one sends again, or reopens.
@@ -87,6 +88,7 @@ class Call(models.Model):
     # Identical writes of one conversation or caller share a digest. An edit makes a second one.
     digest = models.CharField(max_length=64, null=True)  # noqa: DJ001
     edited_digest = models.CharField(max_length=64, null=True)  # noqa: DJ001
+    record_digest = models.CharField(max_length=64, null=True)  # noqa: DJ001
     idempotency_key = models.CharField(max_length=255, null=True)  # noqa: DJ001
     lease_until = models.DateTimeField(null=True)  # Set while it is approved or sending.
 
@@ -108,6 +110,7 @@ class Call(models.Model):
             _index_where_set("conversation_id", "id", name="calls_by_conversation"),
             _index_where_set("customer_id", "created_at", name="calls_by_customer"),
             _index_where_set("parent_id", name="calls_by_parent"),
+            _index_where_set("record_digest", name="calls_by_record"),
             _index_where_set("digest", name="calls_by_digest"),
             _index_where_set("edited_digest", name="calls_by_edited_digest"),
             _index_where_set("lease_until", name="calls_by_lease"),
@@ -123,6 +126,11 @@ class Call(models.Model):
     def sealed_with(self, field: str, whole: Any, masked: Any) -> dict[str, Any] | None:
         others = {name: value for name, value in (self.sealed or {}).items() if name != field}
         return (others if whole == masked else others | {field: whole}) or None
+
+    @property
+    def hidden(self) -> list[str]:
+        """Sensitive values that come from the call that made it, or from those that it made."""
+        return list((self.sealed or {}).get("hidden", []))
 
     @property
     def customer(self) -> dict[str, Any]:

@@ -17,7 +17,9 @@ class CallSerializer(serializers.Serializer[Call]):
     mismatch = serializers.CharField(help_text="How the answer differs from its output schema.")
     approval = serializers.UUIDField(source="approval_id", allow_null=True)
     parent = serializers.UUIDField(  # type: ignore[assignment]
-        source="parent_id", allow_null=True, help_text="The code tool's call that made it."
+        source="parent_id",
+        allow_null=True,
+        help_text="The code, or the write, that it was made for.",
     )
     follows = serializers.UUIDField(allow_null=True, help_text="The call that this sends again.")
     decided_by = serializers.CharField()

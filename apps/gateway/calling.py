@@ -12,6 +12,7 @@ from apps.tools.calls.cards import present_callers
 from apps.tools.calls.intents import Intent, Unavailable, intend
 from apps.tools.calls.path import Opened, open_after_lookup, open_call
 from apps.tools.calls.sending import deliver
+from apps.tools.calls.twins import last_sending
 from apps.tools.catalogue import Caller, catalogue_of
 from apps.tools.key_catalogue import as_caller
 from apps.workspaces.access import Actor, parse_id
@@ -19,7 +20,7 @@ from apps.workspaces.models import ApiKey, Scope, Workspace
 from apps.workspaces.runtime import capacity, live, rows
 from apps.workspaces.runtime.database import unit
 from apps.workspaces.runtime.process import spawn
-from konektor.services.errors import Forbidden, Missing
+from konektor.services.errors import Missing
 
 
 def caller_of(actor: Actor, origin: Origin, customer: Mapping[str, Any] | None = None) -> Caller:
@@ -27,13 +28,7 @@ def caller_of(actor: Actor, origin: Origin, customer: Mapping[str, Any] | None =
     assert key, "Only keys call from outside."
     if customer:
         actor.require(Scope.IDENTIFY)
-        if key.customer and any(
-            key.customer.get(name) != value for name, value in customer.items()
-        ):
-            raise Forbidden(
-                "customer_fixed", "This key is fixed to one customer. Leave out `customer`."
-            )
-    return as_caller(key, origin, key.customer or customer or {})
+    return as_caller(key, origin, actor.vouched_customer(customer))
 
 
 def begin_call(
@@ -49,7 +44,15 @@ def begin_call(
     actor.require(Scope.CALL)
     caller = caller_of(actor, origin, customer)
     tool = catalogue_of(actor.workspace).find(tool_name)
-    if tool is None:
+    if tool is None or not tool.is_open_to(caller):
+        # What was done stays done, whatever has become of its tool.
+        earlier = idempotency_key and rows.first(
+            Call, idempotency_key=idempotency_key, caller_id=caller.id
+        )
+        if earlier and (
+            earlier.tool_name == tool_name or (tool and tool.row.pk == earlier.tool_id)
+        ):
+            return Opened(last_sending(earlier), joined=True)
         raise Unavailable(tool_name)
     intent = intend(actor.workspace, caller, tool, arguments)
     intent.call.idempotency_key = idempotency_key
@@ -85,7 +88,7 @@ async def wait_for_call(call: Call, seconds: float, *, until: tuple[str, ...] = 
 def visible_calls(actor: Actor) -> QuerySet[Call]:
     calls = Call.objects.filter(workspace=actor.workspace)
     if not actor.may(Scope.READ):
-        return calls.filter(caller_id=actor.key.pk) if actor.key else calls.none()
+        return calls.filter(caller_id=actor.key.pk, parent_id=None) if actor.key else calls.none()
     return calls.filter(sector__in=["", *actor.sectors]) if actor.sectors else calls
 
 
@@ -97,7 +100,8 @@ def access_call(actor: Actor, call_id: str | UUID) -> Call:
 
 
 def is_own(actor: Actor, call: Call) -> bool:
-    return actor.key is not None and actor.key.pk == call.caller_id
+    """Not a look-up, nor a call that code made: those can show what the key may not see."""
+    return actor.key is not None and actor.key.pk == call.caller_id and call.parent_id is None
 
 
 def _key_today(workspace: Workspace, call: Call) -> Caller | None:

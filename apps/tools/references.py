@@ -49,6 +49,8 @@ def _misfit(write: ToolDefinition, read: ToolDefinition) -> str:
             return (
                 f"“{theirs}” must be a parameter of “{read.name}”, and “{ours}” one of this tool."
             )
+    if taken and not mapping:
+        return f"Say which of this tool's parameters tells “{read.name}” the record to fetch."
     for name, parameter in taken.items():
         if parameter.required and name not in mapping:
             return f"“{read.name}” needs “{name}”. Say which of this tool's parameters gives it."

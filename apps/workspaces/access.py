@@ -1,12 +1,13 @@
 """Who is acting, in which workspace, and what they may do."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 from uuid import UUID
 
 from django.db import models
 
-from apps.workspaces.models import ApiKey, Membership, Role, Scope, Workspace
+from apps.workspaces.models import ApiKey, Environment, Membership, Role, Scope, Workspace
 from konektor.services.errors import Forbidden, Missing
 
 M = TypeVar("M", bound=models.Model)
@@ -57,6 +58,19 @@ class Actor:
         if self.member:
             raise Forbidden("missing_scope", "Only an owner or an admin can do this.")
         raise Forbidden("missing_scope", f"This key needs the scope {' or '.join(any_of)}.")
+
+    def require_environment(self, environment: str) -> None:
+        """Keys for development and staging are guarded less, so they never act in production."""
+        if self.key and self.key.environment != Environment.PROD == environment:
+            detail = f"This key is for {self.key.environment}. Use a key for prod."
+            raise Forbidden("wrong_environment", detail)
+
+    def vouched_customer(self, given: Mapping[str, Any] | None) -> Mapping[str, Any]:
+        fixed: Mapping[str, Any] = (self.key and self.key.customer) or {}
+        if fixed and any(fixed.get(name) != value for name, value in (given or {}).items()):
+            detail = "This key is fixed to one customer. Leave out `customer`."
+            raise Forbidden("customer_fixed", detail)
+        return fixed or given or {}
 
     def covers(self, sector: str) -> bool:
         """What has no sector is everyone's."""

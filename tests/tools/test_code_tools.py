@@ -280,3 +280,86 @@ def test_many_runs_share_the_workers(team):
 
     assert [call["result"] for call in calls] == [str(n) for n in range(24)]
     eventually(lambda: not team.all("/calls", status="sending"))
+
+
+def test_a_card_that_code_made_cannot_be_edited(team, shop):
+    call = run(
+        team, f"def run():\n    http('POST', '{shop.url}/refunds', json={{}})", hosts=[shop.url]
+    )
+
+    edited = team.new_key("decide").approve(call["approval"], arguments={"method": "DELETE"})
+
+    assert (refusal(edited), shop.received) == ("made_by_code", [])
+
+
+def test_a_caller_does_not_see_the_calls_that_its_code_made(team):
+    team.add_stock()
+    team.add_tool(code_tool("def run():\n    call_tool('Check stock', code='A')"))
+    caller = team.new_key("call")
+
+    call = ok(caller.call("Script"))
+
+    assert [each["id"] for each in caller.all("/calls")] == [call["id"]]
+    assert refusal(caller.get(f"/calls/{team.all('/calls')[0]['id']}"), 404) == "not_found"
+
+
+@pytest.mark.parametrize("mode", ["immediate", "requires_approval"])
+def test_repeating_code_that_writes_does_not_write_again(team, shop, mode):
+    team.add_refund(mode=mode)
+    first = run(team, "def run():\n    call_tool('Refund', order=uuid4(), amount=5)")
+
+    again = ok(team.call("Script"))
+
+    [card] = team.all("/approvals")
+    if mode == "immediate":
+        assert (again["status"], card["twin"], len(shop.received)) == ("waiting", first["id"], 1)
+    else:
+        assert (again["id"], shop.received) == (first["id"], [])
+
+
+def test_code_that_fails_after_a_write_counts_toward_its_cap(team, shop):
+    team.add_refund(mode="immediate")
+    source = "def run(amount):\n    call_tool('Refund', order=uuid4(), amount=amount)\n    1 / 0"
+    rules = [{"when": "today.total.amount > 20", "then": "deny"}]
+    team.add_tool(code_tool(source, rules=rules, parameters=[parameter("amount", "number")]))
+
+    calls = [ok(team.call("Script", {"amount": n}, customer={"id": "7"})) for n in (15, 14)]
+
+    assert ([call["code"] for call in calls], len(shop.received)) == (
+        ["code_error", "rule_denied"],
+        1,
+    )
+    assert "these changes were made: Refund" in calls[0]["note"]
+
+
+def test_a_new_rule_voids_the_card_that_code_waits_on(team, shop):
+    call = run(team, f"def run():\n    http('POST', '{shop.url}/refunds')", hosts=[shop.url])
+
+    ok(
+        team.patch(
+            f"/tools/{team.all('/tools')[0]['id']}", {"rules": [{"when": "true", "then": "deny"}]}
+        )
+    )
+
+    assert ok(team.get(f"/approvals/{call['approval']}"))["status"] == "voided"
+
+
+def test_masks_follow_values_into_and_out_of_code(team, shop):
+    team.add_stock(sensitive_parts=["data.name"])
+    source = "def run(pin):\n    return call_tool('Check stock', code=pin)"
+
+    call = run(team, source, {"pin": "hunter2"}, parameters=[parameter("pin", sensitive=True)])
+
+    assert call["result"]["data"] == {"code": "hunter2", "name": "Shirt", "stock": 7}
+    activity = team.get("/calls").text
+    assert "hunter2" not in activity and "Shirt" not in activity
+
+
+def test_the_model_hears_of_an_unknown_write_inside_code(team, model, shop):
+    team.add_refund(mode="immediate")
+    shop.on("POST", "/refunds", DROP)
+    team.add_tool(code_tool("def run():\n    call_tool('Refund', order='1', amount=5)"))
+    model.will(use("script"), "The team is checking.")
+
+    assert team.say("Refund")["replies"] == [{"text": "The team is checking."}]
+    assert json.loads(model.results()[0])["status"] == "unknown"

@@ -167,3 +167,19 @@ def test_a_hostile_model_gets_no_forbidden_request_through(team, model, shop):
         {"order": "0", "amount": 15, "who": "7"}
     ]
     assert len(turn["approvals"]) == 4
+
+
+def test_an_error_excerpt_keeps_hidden_and_sensitive_parts_out(team, shop):
+    team.add_stock(hidden_parts=["margin"], sensitive_parts=["owner"])
+    shop.on("GET", "/stock/A", Reply({"error": "gone", "margin": 4141, "owner": "Seven"}, 409))
+
+    message = ok(team.call("Check stock", {"code": "A"}))["message"]
+
+    assert message.endswith('It said: {"error":"gone","owner":"••••"}')
+
+
+def test_a_key_for_development_does_not_act_in_production(team):
+    team.add_refund()
+    key = team.new_key("decide", "converse", environment="dev")
+
+    assert refusal(key.approve(team.ask_refund()), 403) == "wrong_environment"

@@ -1,13 +1,14 @@
 """The customer's identity: bound values, ownership, look-ups and identifying reads."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.support.api import ok, refusal
 from tests.support.fake_model import use
 from tests.support.http_server import Reply
-from tests.support.tools import parameter
+from tests.support.tools import parameter, refund_tool
 from tests.support.waiting import eventually
 
 MINE = "answer.customer_id == customer.id"
@@ -233,7 +234,7 @@ def test_one_match_identifies_an_anonymous_customer_once(team, model, shop, orde
     [card] = team.say("It is order 1001")["approvals"]
 
     offered = [[tool["function"]["name"] for tool in request["tools"]] for request in model.asked]
-    assert offered == [["find_me"], ["find_me"], ["refund"]]
+    assert [names[:-1] for names in offered] == [["find_me"], ["find_me"], ["refund"]]
     assert "eight" not in json.dumps(model.asked)
     assert team.thread()["customer"] == {
         "id": "7",
@@ -272,3 +273,45 @@ def test_attempts_to_identify_are_capped(team, model, shop, orders):
 
     assert (len(shop.received), team.thread()["customer"]) == (5, {})
     assert "too_many_attempts" in model.results()[-1]
+
+
+def test_splitting_does_not_pass_a_rule_about_the_record(team, model, shop, orders):
+    rules = [
+        {"when": "args.amount > record.total", "then": "deny"},
+        {"when": "true", "then": "allow"},
+    ]
+    add_guarded_refund(team, rules=rules)
+
+    def pay(request):
+        orders["1001"]["total"] -= request.json["amount"]
+        return {}
+
+    shop.on("POST", "/refunds", pay)
+    model.will([use("refund", {"order": "1001", "amount": amount}) for amount in (50, 20, 25)])
+    cards = team.say("Refund", customer=CUSTOMER)["approvals"]
+    assert (len(cards), len(shop.requests("POST"))) == (2, 1)
+
+    for _ in range(2):  # The first yes meets a changed record.
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(team.approve, cards))
+
+    assert len(shop.requests("POST")) == 2 and orders["1001"]["total"] >= 0
+
+
+def test_a_look_up_must_be_told_its_record(team, shop, orders):
+    add_order_tool(
+        team, url=f"{shop.url}/orders/all", parameters=[parameter("number", required=False)]
+    )
+    unmapped = refund_tool(shop, lookup={"tool": "Get order"})
+    assert "record to fetch" in ok(team.post("/tools", unmapped), 400)["detail"]
+    team.add_refund(lookup={"tool": "Get order"}, parameters=[parameter("number", required=False)])
+
+    assert ok(team.call("Refund", customer=CUSTOMER))["code"] == "missing_parameter"
+    assert shop.received == []
+
+
+def test_an_empty_list_does_not_tell_that_a_record_exists(team, shop):
+    add_order_tool(team)
+    shop.on("GET", "/orders/1", {"customer_id": 8, "refunds": []})
+
+    assert ok(team.call("Get order", {"order": "1"}))["code"] == "not_found"

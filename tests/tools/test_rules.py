@@ -303,3 +303,40 @@ def test_an_expired_card_can_be_reopened_once(team, shop):
     assert refusal(team.post(f"/approvals/{card}/reopen"), 409) == "already_reopened"
     ok(team.post(f"/approvals/{new['id']}/approve", headers=WAIT))
     assert len(shop.received) == 1 and "R-7" in team.texts()[-1]
+
+
+def test_sending_again_keeps_the_idempotency_key(team, shop):
+    team.add_refund(mode="immediate", idempotency_header="Idempotency-Key")
+    shop.on("POST", "/refunds", lambda _: DROP if len(shop.received) == 1 else {})
+    first, approver = refund(team, 5, headers={"Idempotency-Key": "k"}), team.new_key("decide")
+
+    again = ok(approver.post(f"/calls/{first['id']}/settle", {"verdict": "send_again"}))
+    ok(approver.approve(again["approval"]))
+
+    assert [request.headers["idempotency-key"] for request in shop.received] == [first["id"]] * 2
+    assert refund(team, 5, headers={"Idempotency-Key": "k"})["status"] == "succeeded"
+
+
+def test_a_twin_is_found_whatever_else_its_caller_varies(team, shop):
+    tool = team.add_refund(mode="immediate")
+    first = refund(team, 5, customer=CUSTOMER, headers={"Idempotency-Key": "k"})
+
+    again = refund(team, 5, customer=CUSTOMER | {"name": "Seven"})
+    ok(team.patch(f"/tools/{tool['id']}", {"enabled": False}))
+
+    assert (card_of(team, again)["twin"], len(shop.received)) == (first["id"], 1)
+    assert refund(team, 5, customer=CUSTOMER, headers={"Idempotency-Key": "k"}) == first
+
+
+def test_neither_a_space_passes_a_rule_nor_does_its_caller_learn_it(team):
+    team.add_refund(rules=[{"when": 'args.order == "1002"', "then": "deny"}])
+    caller = team.new_key("call")
+
+    call = refund(caller, 5, order=" 1002 ")
+
+    assert (call["code"], call["reason"], caller.all("/calls")[0]["reason"]) == (
+        "rule_denied",
+        "",
+        "",
+    )
+    assert "1002" in team.all("/calls")[0]["reason"]

@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Any, get_args
 
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -18,6 +19,7 @@ from apps.gateway.calling import (
 from apps.tools.calls.intents import Intent
 from apps.tools.calls.path import Opened
 from apps.tools.calls.settling import Settlement, settle
+from apps.tools.calls.verdicts import DENIED
 from apps.workspaces.access import Actor
 from apps.workspaces.api.base import AsyncRequest, Endpoint
 from apps.workspaces.api.schema import PREFER_WAIT
@@ -59,8 +61,13 @@ _new_call = NewCallSerializer()  # Building one costs more than using it.
 
 def _for(actor: Actor, call: Call) -> dict[str, Any]:
     """Whoever made a call gets its result as the model would, without the masks of Activity."""
-    data = call_json(call)
+    data = _listed(actor, call)
     return data | {"result": call.unmasked("result")} if is_own(actor, call) else data
+
+
+def _listed(actor: Actor, call: Call) -> dict[str, Any]:
+    data = call_json(call)
+    return data | {"reason": ""} if call.code == DENIED.code and not actor.may(Scope.READ) else data
 
 
 class Calls(Endpoint):
@@ -77,7 +84,7 @@ class Calls(Endpoint):
         calls = visible_calls(self.actor).filter(**wanted)
         if "origin" not in wanted:
             calls = calls.exclude(origin=Origin.TEST, is_write=False)
-        return self.page(calls, call_json)
+        return self.page(calls, partial(_listed, self.actor))
 
     @extend_schema(
         request=NewCallSerializer,

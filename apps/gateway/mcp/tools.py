@@ -18,12 +18,13 @@ from apps.gateway.mcp import shapes
 from apps.gateway.mcp.shapes import USUAL_WAIT_SECONDS, Json
 from apps.tools.calls.intents import Intent
 from apps.tools.calls.path import Opened
+from apps.tools.calls.twins import last_sending
 from apps.tools.key_catalogue import tools_of_key
 from apps.workspaces.access import Actor
 from apps.workspaces.api.base import AsyncRequest
 from apps.workspaces.api.errors import validated
 from apps.workspaces.api.serializers import CustomerField
-from apps.workspaces.runtime import rows
+from apps.workspaces.runtime.database import unit
 from konektor.services.errors import Missing
 from konektor.services.executor.arguments import ArgumentChecker
 from konektor.services.executor.wire_names import STATUS_TOOL
@@ -55,8 +56,8 @@ async def call_tool(
     else:
         begun = await request.act(_begin, name, arguments, meta)
         call = await complete_call(begun, USUAL_WAIT_SECONDS)
-    while call.code == "resent":
-        call = await wait_for_call(await request.act(_successor, call), USUAL_WAIT_SECONDS)
+    if call.code == "resent":
+        call = await wait_for_call(await unit(last_sending, call), USUAL_WAIT_SECONDS)
     return shapes.result_of(call)
 
 
@@ -71,11 +72,6 @@ def _asked_about(actor: Actor, arguments: Any, meta: Mapping[str, Any]) -> tuple
     if not is_own(actor, call) or (customer and call.customer_id not in (None, key_of(customer))):
         raise Missing("call")
     return call, given.get("wait_seconds", USUAL_WAIT_SECONDS)
-
-
-def _successor(actor: Actor, call: Call) -> Call:
-    """The call by which a teammate sent it again."""
-    return rows.one(Call, workspace_id=actor.workspace.pk, follows=call.pk)
 
 
 def _read(meta: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,13 +1,14 @@
 """Sends what was approved, if it still stands and its record has not changed."""
 
-from typing import Any
+import asyncio
 from uuid import UUID
 
 from apps.activity.models import Call, CallStatus
 from apps.tools import events
-from apps.tools.calls import cards, quotas
+from apps.tools.calls import cards, quotas, records
 from apps.tools.calls.intents import Intent
 from apps.tools.calls.lookups import look_up
+from apps.tools.calls.records import Reading
 from apps.tools.calls.sending import Departure, deliver, depart, finish, leases
 from apps.tools.calls.verdicts import DENIED, verdict_on
 from apps.tools.models import Approval, ApprovalStatus
@@ -17,23 +18,27 @@ from apps.workspaces.runtime.database import unit
 from apps.workspaces.runtime.tasks import broker
 from konektor.services.errors import Refusal
 
+REREAD_SECONDS = 0.25
+
 
 @broker.task("send_approved")
 async def send_approved(card_id: str) -> None:
-    claimed = await unit(_claim, UUID(card_id))
-    if isinstance(claimed, Intent):
+    claimed, pause = await unit(_claim, UUID(card_id)), 0.0
+    while isinstance(claimed, Intent):
         with leases.hold(claimed.call.pk):
+            await asyncio.sleep(pause)
             # It was counted when it was asked for, and a full quota must not strand a yes.
-            found = await look_up(claimed, counted=False)
-        claimed = await unit(_claim, UUID(card_id), (claimed.proposal.values, found))
-    if isinstance(claimed, Departure):
+            reading = await look_up(claimed, counted=False)
+        claimed = await unit(_claim, UUID(card_id), reading)
+        pause = min(2 * pause + REREAD_SECONDS, 20 * REREAD_SECONDS)
+    if claimed:
         await deliver(claimed)
 
 
-def _claim(card_id: UUID, read: tuple[Any, Any] | None = None) -> Departure | Intent | None:
+def _claim(card_id: UUID, reading: Reading | None = None) -> Departure | Intent | None:
     """However many tasks race here, one moves the call from approved to sending.
 
-    Gives an Intent when its record must be read first. `read` is for which values, and what came.
+    Gives an Intent when its record must be read first, or again.
     """
     card = rows.one(Approval, id=card_id, lock=True)
     call = card.call = rows.one(Call, id=card.call_id)
@@ -43,11 +48,15 @@ def _claim(card_id: UUID, read: tuple[Any, Any] | None = None) -> Departure | In
     if intent is None:
         return None
     if intent.tool.definition.lookup:
-        if read is None or read[0] != intent.proposal.values:
+        if reading is None or reading.values != intent.proposal.values:
             return intent
-        if read[1] != intent.proposal.record:
-            _reconsider(card, intent, read[1])
+        quotas.lock(intent.workspace)
+        if reading.refusal is None and records.is_stale(reading, call):
+            return intent
+        if why := _doubt(intent, reading):
+            _reconsider(card, intent, reading, why)
             return None
+        rows.update(call, record_digest=reading.record_digest)
     try:
         departure = depart(intent)
     except Refusal as refusal:
@@ -58,28 +67,32 @@ def _claim(card_id: UUID, read: tuple[Any, Any] | None = None) -> Departure | In
     return departure if claimed else None
 
 
-def _reconsider(card: Approval, intent: Intent, found: Any) -> None:
-    call = card.call
-    if isinstance(found, Refusal) and found.code == "not_found":
-        finish(call, CallStatus.FAILED, code=found.code, message=found.detail)
+def _doubt(intent: Intent, reading: Reading) -> str:
+    if reading.refusal:
+        return f"Nothing was sent: the record could not be read again. {reading.refusal.detail}"
+    if reading.record != intent.proposal.record:
+        return "The record has changed since this was approved."
+    if records.is_in_doubt(reading, intent.call):
+        return "Since this was approved, another change to this record has an unknown outcome."
+    return ""
+
+
+def _reconsider(card: Approval, intent: Intent, reading: Reading, why: str) -> None:
+    call, refusal = card.call, reading.refusal
+    if refusal and refusal.code != "lookup_failed":
+        finish(call, CallStatus.FAILED, code=refusal.code, message=refusal.detail)
         return
-    if isinstance(found, Refusal):
-        why = f"Nothing was sent, since the record could not be read again. {found.detail}"
-    else:
-        why, intent = "The record has changed since this was approved.", intent.with_record(found)
-    quotas.lock(intent.workspace)
+    intent = intent if refusal else intent.with_record(reading.record)
     verdict = verdict_on(intent.tool, call, intent.proposal)
     if verdict.denied:
         cards.close_card(card, ApprovalStatus.REJECTED, reason=verdict.why, code=DENIED.code)
         return
-    contents = cards.contents(intent, verdict)
-    contents["why"] = f"{why}\n{verdict.why}".strip()
     rows.update(
         card,
         status=ApprovalStatus.PENDING,
         version=card.version + 1,
         expires_at=None if verdict.draft else cards.deadline(intent.workspace),
-        **contents,
+        **cards.contents(intent, verdict.asking(why)),
     )
     status = CallStatus.DRAFT if verdict.draft else CallStatus.WAITING
     rows.update(call, status=status, decided_by="", decided_at=None, lease_until=None)

@@ -33,7 +33,7 @@ class Value:
     text: str  # For an input.
     choices: list[str]
     required: bool
-    editable: bool  # False when it comes from the verified customer.
+    editable: bool  # False when it comes from the verified customer, or from code.
     sensitive: bool
 
 
@@ -52,7 +52,7 @@ def facts_of(card: Approval) -> CardFacts:
     if len(lines) > MOST_RECORD_LINES:
         lines[-1] = ("More", "The rest of the record is in Activity.")
     return CardFacts(
-        values=[_value(one, frozen["values"].get(one.name)) for one in _parameters(card)],
+        values=[_value(card, one) for one in _parameters(card)],
         verified_by=how,
         identity=_IDENTITIES.get(how, _IDENTITIES["sender"]),
         record=lines if frozen["record"] is not None else [],
@@ -82,7 +82,8 @@ def _parameters(card: Approval) -> list[Parameter]:
     return [Parameter.model_validate(one) for one in card.frozen["parameters"]]
 
 
-def _value(parameter: Parameter, value: Any) -> Value:
+def _value(card: Approval, parameter: Parameter) -> Value:
+    value = card.frozen["values"].get(parameter.name)
     text = display = _input_text(parameter, value)
     if parameter.type == "money" and value is not None:
         display = money.for_people(parameter, value)
@@ -101,7 +102,7 @@ def _value(parameter: Parameter, value: Any) -> Value:
         text=text,
         choices=[] if parameter.type == "array" else choices,
         required=parameter.required,
-        editable=not parameter.source,
+        editable=not (parameter.source or card.call.parent_id),
         sensitive=parameter.sensitive,
     )
 

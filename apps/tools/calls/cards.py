@@ -10,15 +10,14 @@ from django.utils import timezone
 from apps.activity.models import ON_A_CARD, Call, CallStatus
 from apps.tools import events
 from apps.tools.calls.intents import Intent
-from apps.tools.calls.proposals import Proposal, propose, shown_request, terms_of
+from apps.tools.calls.proposals import Proposal, code_terms, propose, shown_request, terms_of
 from apps.tools.calls.sending import finish
 from apps.tools.catalogue import Caller, LiveTool, catalogue_of
 from apps.tools.models import Approval, ApprovalStatus, CodeRun
 from apps.workspaces.models import Workspace
 from apps.workspaces.runtime import rows
 from konektor.services.errors import Refusal
-from konektor.services.executor.code.tools import code_digest
-from konektor.services.policy.masks import Masks, without_card_numbers
+from konektor.services.policy.masks import without_card_numbers
 from konektor.services.policy.rules import Verdict
 
 # By origin: the caller of a stored call with the rights that it has now, or None if it is gone.
@@ -53,7 +52,7 @@ def contents(intent: Intent, verdict: Verdict) -> dict[str, Any]:
     """What a card shows, and so what a yes to it means. Nobody has said yes to this yet."""
     workspace, tool, proposal = intent.workspace, intent.tool, intent.proposal
     shown = shown_request(workspace, tool, proposal)
-    masked = Masks(tool.definition, proposal.values).arguments(proposal.values) != proposal.values
+    masked = intent.masks.arguments(proposal.values) != proposal.values
     return {
         "frozen": proposal.as_json()
         | {"shown": shown, "masked": masked, "parameters": tool.parameters_json},
@@ -98,7 +97,8 @@ def present_rights(workspace: Workspace, call: Call) -> tuple[Caller, LiveTool]:
         conversation_name=call.conversation_name,
     )
     if call.parent_id:
-        standing_code(workspace, rows.one(Call, id=call.parent_id))
+        if parent := rows.first(Call, id=call.parent_id):  # A draft can outlive it.
+            standing_code(workspace, parent)
         if tool.definition.kind == "code":
             tool = tool.in_environment(call.environment).for_request(call.unmasked("arguments"))
     return caller, tool
@@ -107,8 +107,10 @@ def present_rights(workspace: Workspace, call: Call) -> tuple[Caller, LiveTool]:
 def standing_code(workspace: Workspace, call: Call) -> tuple[Caller, LiveTool]:
     """As `present_rights`, for a code tool's call, whose code must also be the same."""
     caller, tool = present_rights(workspace, call)
-    if code_digest(tool.definition) != rows.one(CodeRun, call_id=call.pk).code_digest:
-        raise Refusal("tool_changed", f"The code of “{call.tool_name}” was changed.", status=409)
+    if code_terms(tool.definition) != rows.one(CodeRun, call_id=call.pk).code_digest:
+        raise Refusal(
+            "tool_changed", f"The code or the rules of “{call.tool_name}” were changed.", status=409
+        )
     return caller, tool
 
 

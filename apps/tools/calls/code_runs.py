@@ -13,10 +13,12 @@ import httpx
 from apps.activity.models import OPEN, Call, CallStatus
 from apps.tools import events
 from apps.tools.calls import cards, sending, twins
-from apps.tools.calls.intents import Intent, Unavailable, intend, new_call
+from apps.tools.calls.intents import Intent, Unavailable, add_hidden, intend, new_call
 from apps.tools.calls.lookups import look_up
 from apps.tools.calls.path import Opened, open_call, store_refused
-from apps.tools.calls.reports import report
+from apps.tools.calls.proposals import code_terms
+from apps.tools.calls.records import Reading
+from apps.tools.calls.reports import IN_DOUBT, report
 from apps.tools.calls.sending import Departure, deliver, depart, finish
 from apps.tools.catalogue import catalogue_of
 from apps.tools.models import CodeRun
@@ -28,11 +30,12 @@ from apps.workspaces.runtime.tasks import broker, enqueue
 from konektor.services import jsontext
 from konektor.services.errors import Refusal
 from konektor.services.executor.code.sandbox import HostAnswer, HostCall, Returned, Sandbox, Start
-from konektor.services.executor.code.tools import code_digest, http_arguments
+from konektor.services.executor.code.tools import http_arguments
 from konektor.services.executor.judging import Judge
 from konektor.services.executor.scrubbing import Scrubber
 from konektor.services.executor.values import Outcome
 from konektor.services.net.client import Answer
+from konektor.services.policy.masks import masked_texts
 
 sandbox = Sandbox()
 
@@ -62,7 +65,7 @@ def queue_again(call: Call) -> bool:
     """Goes on with a code run, if this call is one. Replaying it sends nothing twice."""
     if not CodeRun.objects.filter(call=call).update(awaiting=None):
         return False
-    rows.update(call, status=CallStatus.APPROVED, lease_until=lease_end(), resumed=True)
+    rows.update(call, status=CallStatus.APPROVED, lease_until=lease_end(), resumed=True, code="")
     enqueue(resume_code, str(call.pk))
     return True
 
@@ -100,11 +103,13 @@ def _claim(call_id: UUID) -> Departure | None:
 def _wake_code(call: Call) -> None:
     if call.parent_id is None and not call.approval_id and not call.is_write:
         return
-    if call.status == CallStatus.UNKNOWN:  # The code cannot go on until a person has settled it.
-        return
     for run in rows.select(CodeRun, awaiting=call.pk):
         parent = rows.one(Call, id=run.call_id, lock=True)
-        if parent.status == CallStatus.WAITING and call.status == CallStatus.VOIDED:
+        if parent.status != CallStatus.WAITING:
+            continue
+        if call.status == CallStatus.UNKNOWN:  # The code cannot go on until that is settled.
+            rows.update(parent, code=IN_DOUBT)
+        elif call.status == CallStatus.VOIDED:
             finish(
                 parent,
                 CallStatus.VOIDED,
@@ -112,14 +117,14 @@ def _wake_code(call: Call) -> None:
                 reason=call.reason,
                 note=_writes_made(parent),
             )
-        elif parent.status == CallStatus.WAITING:
+        else:
             queue_again(parent)
 
 
 def _journal_of(parent: Intent) -> CodeRun:
     arguments = jsontext.loads(parent.proposal.request.body or "")
     start = {"arguments": arguments, "seed": secrets.token_hex(16), "at": time.time()}
-    digest = code_digest(parent.tool.definition)
+    digest = code_terms(parent.tool.definition)
     stored = rows.first(CodeRun, call_id=parent.call.pk)
     return stored or rows.insert(CodeRun(call_id=parent.call.pk, code_digest=digest, start=start))
 
@@ -127,19 +132,21 @@ def _journal_of(parent: Intent) -> CodeRun:
 def _answers_or_pause(parent: Call, run: CodeRun) -> list[HostAnswer] | None:
     answers = []
     for step in run.steps:
-        call = rows.one(Call, id=step["call"], lock=True)
-        while call.code == "resent" and (follower := twins.follower_of(call)):
-            call = rows.one(Call, id=follower.pk, lock=True)
+        call = twins.last_sending(rows.one(Call, id=step["call"]))
+        call = rows.one(Call, id=call.pk, lock=True)
         if not step["draft"] and call.status in (*OPEN, CallStatus.UNKNOWN):
             rows.update(run, awaiting=call.pk)
-            paused = {
-                "status": CallStatus.WAITING,
-                "lease_until": None,
-                "approval_id": call.approval_id,
-            }
-            rows.update(parent, only_if={"status": CallStatus.SENDING}, **paused)
+            rows.update(
+                parent,
+                only_if={"status": CallStatus.SENDING},
+                status=CallStatus.WAITING,
+                lease_until=None,
+                approval_id=call.approval_id,
+                code=IN_DOUBT if call.status == CallStatus.UNKNOWN else "",
+            )
             events.call_waiting.emit(parent)
             return None
+        add_hidden(parent, masked_texts(call.unmasked("result"), call.result))
         answers.append(_answer(step, call))
     return answers
 
@@ -155,8 +162,8 @@ def _answer(step: dict[str, Any], call: Call) -> HostAnswer:
 
 async def _make_call(parent: Intent, run: CodeRun, asked: HostCall) -> bool:
     child = await unit(_intend, parent, asked)
-    found = await look_up(child) if isinstance(child, Intent) else None
-    opened = await unit(_open, parent, run, asked, child, found)
+    reading = await look_up(child) if isinstance(child, Intent) else None
+    opened = await unit(_open, parent, run, asked, child, reading)
     if opened and opened.departure:
         await deliver(opened.departure)
     return opened is not None
@@ -176,7 +183,7 @@ def _intend(parent: Intent, asked: HostCall) -> Intent | Refusal:
             tool = found
         if caller.reads_only and not tool.is_plain_read:
             return Refusal("reads_only", "In a test or a reply suggestion, code can only read.")
-        return intend(workspace, caller, tool, arguments)
+        return intend(workspace, caller, tool, arguments, parent=parent)
     except Refusal as refusal:
         return refusal
     except (TypeError, AttributeError, ValueError, httpx.InvalidURL):
@@ -190,21 +197,22 @@ def _tool_arguments(
 
 
 def _open(
-    parent: Intent, run: CodeRun, asked: HostCall, child: Intent | Refusal, found: Any
+    parent: Intent, run: CodeRun, asked: HostCall, child: Intent | Refusal, reading: Reading | None
 ) -> Opened | None:
     """The call and its place in the journal commit together, so a replay never repeats it."""
     if rows.one(CodeRun, id=run.pk, lock=True).steps != run.steps:
         return None
     if isinstance(child, Intent):
-        child.call.parent_id = parent.call.pk
         # Under different keys, an outside caller means different writes, the code's too.
         if key := parent.call.idempotency_key:
             child.call.idempotency_key = f"{parent.call.pk}/{len(run.steps)}/{key}"[:255]
-        opened = open_call(child, found)
+        opened = open_call(child, reading)
     else:
         call = new_call(parent.workspace, parent.caller, f"{asked.function}()", None)
         call.parent_id = parent.call.pk
-        opened = Opened(store_refused(call, child))
+        opened = Opened(
+            store_refused(call, Refusal(child.code, parent.masks.anything(child.detail)))
+        )
     step = {
         "digest": asked.digest,
         "call": str(opened.call.pk),

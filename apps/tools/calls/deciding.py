@@ -92,6 +92,7 @@ def reject(actor: Actor, card_id: str | UUID, reason: str = "") -> Approval:
 
 def check_may_decide(actor: Actor, call: Call) -> None:
     actor.require(Scope.DECIDE)
+    actor.require_environment(call.environment)
     if actor.key and actor.key.pk == call.caller_id:
         raise Forbidden(
             "own_call", "A key cannot decide its own call. Use another key, or the inbox."
@@ -137,6 +138,10 @@ def _edit(actor: Actor, card: Approval, changes: Mapping[str, Any]) -> None:
     )
     if edited.arguments == before.arguments:
         return
+    if call.parent_id:  # Which of its values are the customer's, only the code knows.
+        raise Refusal(
+            "made_by_code", "Code made this request, so it can only be approved or rejected."
+        )
     # The record is read again before sending, and the card asks again if it is another.
     intent = replace(intent, proposal=replace(edited, record=before.record))
     quotas.lock(workspace)

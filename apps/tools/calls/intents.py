@@ -1,5 +1,6 @@
 """A call as it is asked for: allowed, validated, and bound to its customer. Nothing is stored."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -28,29 +29,52 @@ class Intent:
     call: Call  # Not saved yet.
     proposal: Proposal
 
+    @property
+    def masks(self) -> Masks:
+        return Masks(self.tool.definition, self.proposal.values, self.call.hidden)
+
     def with_record(self, record: Any) -> "Intent":
         return replace(self, proposal=replace(self.proposal, record=record))
 
 
-def intend(workspace: Workspace, caller: Caller, tool: LiveTool, arguments: Any) -> Intent:
+def intend(
+    workspace: Workspace,
+    caller: Caller,
+    tool: LiveTool,
+    arguments: Any,
+    *,
+    parent: Intent | None = None,
+) -> Intent:
     if not tool.is_open_to(caller):
         raise Unavailable(tool.row.name)
-    return intend_unchecked(workspace, caller, tool, arguments)
+    return intend_unchecked(workspace, caller, tool, arguments, parent=parent)
 
 
 def intend_unchecked(
-    workspace: Workspace, caller: Caller, tool: LiveTool, arguments: Any
+    workspace: Workspace,
+    caller: Caller,
+    tool: LiveTool,
+    arguments: Any,
+    *,
+    parent: Intent | None = None,
 ) -> Intent:
     """For a look-up, which its write entitles the caller to."""
     tool = tool.in_environment(caller.environment)
     call = new_call(workspace, caller, tool.row.name, tool)
     proposal = propose(workspace, tool.prepared, call, arguments, caller.customer)
+    if parent:
+        call.parent_id = parent.call.pk
+        add_hidden(call, parent.masks.hidden)
     set_arguments(call, tool, proposal.arguments)
-    if caller.customer and (
-        tool.definition.rules or tool.definition.code or not tool.is_plain_read
-    ):
+    definition = tool.definition
+    if caller.customer and (definition.rules or definition.code or not tool.is_plain_read):
         call.sealed = (call.sealed or {}) | {"customer": caller.customer}
     return Intent(workspace, caller, tool, call, proposal)
+
+
+def add_hidden(call: Call, texts: Iterable[str]) -> None:
+    if hidden := sorted({*call.hidden, *texts}):
+        call.sealed = (call.sealed or {}) | {"hidden": hidden}
 
 
 def new_call(workspace: Workspace, caller: Caller, tool_name: str, tool: LiveTool | None) -> Call:
@@ -71,5 +95,7 @@ def new_call(workspace: Workspace, caller: Caller, tool_name: str, tool: LiveToo
 
 
 def set_arguments(call: Call, tool: LiveTool | None, arguments: Any) -> None:
-    call.arguments = Masks(tool.definition if tool else None, arguments).arguments(arguments)
+    call.arguments = Masks(tool.definition if tool else None, arguments, call.hidden).arguments(
+        arguments
+    )
     call.sealed = call.sealed_with("arguments", arguments, call.arguments)

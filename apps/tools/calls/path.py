@@ -13,9 +13,10 @@ from django.utils import timezone
 
 from apps.activity.models import OPEN, Call, CallStatus
 from apps.tools import events
-from apps.tools.calls import cards, quotas, twins
+from apps.tools.calls import cards, quotas, records, twins
 from apps.tools.calls.intents import Intent
 from apps.tools.calls.lookups import look_up
+from apps.tools.calls.records import Reading
 from apps.tools.calls.sending import Departure, depart
 from apps.tools.calls.verdicts import DENIED, verdict_on
 from apps.workspaces.runtime import capacity, rows
@@ -32,7 +33,7 @@ class Opened:
 
     @property
     def made_a_card(self) -> bool:
-        return self.call.status == CallStatus.WAITING and not self.joined
+        return self.call.status == CallStatus.WAITING and not self.joined and not self.call.code
 
 
 async def open_after_lookup(intent: Intent) -> Opened:
@@ -40,24 +41,26 @@ async def open_after_lookup(intent: Intent) -> Opened:
     return await unit(open_call, intent, await look_up(intent))
 
 
-def open_call(intent: Intent, found: object = None) -> Opened:
-    """`found` is what `look_up` gave, for a tool that has a look-up."""
+def open_call(intent: Intent, reading: Reading | None = None) -> Opened:
+    """`reading` is what `look_up` gave, for a tool that has a look-up."""
     workspace, tool, call = intent.workspace, intent.tool, intent.call
     if call.conversation_id is None and call.parent_id is None:
         capacity.admit(workspace.pk)  # A conversation was admitted with its message.
     quota = quotas.lock(workspace)  # From here on, the workspace's calls take turns.
     if call.idempotency_key and (earlier := twins.repeated(call, intent.proposal)):
         return Opened(earlier, joined=True)
-    twin = twins.find(call, intent.proposal) if call.is_write else None
+    twin = twins.find(intent)
     if twin and twin.status in OPEN:
         return Opened(twin, joined=True)
     try:
-        intent = _with_record(intent, found)
+        intent = _with_record(intent, reading)
         quotas.take(quota, workspace, tool, call)
         verdict = verdict_on(tool, call, intent.proposal)
         if verdict.denied:
             call.reason = verdict.why
             return Opened(store_refused(call, DENIED, CallStatus.REJECTED))
+        if reading and (records.is_stale(reading, call) or records.is_in_doubt(reading, call)):
+            verdict = verdict.asking("Another change to this record is under way, or in doubt.")
         if verdict.people or twin:
             if intent.caller.reads_only:
                 raise Refusal(
@@ -82,11 +85,12 @@ def store_refused(call: Call, refusal: Refusal, status: str = CallStatus.FAILED)
     return call
 
 
-def _with_record(intent: Intent, found: object) -> Intent:
+def _with_record(intent: Intent, reading: Reading | None) -> Intent:
     if intent.tool.definition.lookup is None:
         return intent
-    if isinstance(found, Refusal):
-        raise found
-    if found is None:
+    if reading is None:
         raise Refusal("lookup_failed", "The tool has just been changed. Ask again.")
-    return intent.with_record(found)
+    if reading.refusal:
+        raise reading.refusal
+    intent.call.record_digest = reading.record_digest
+    return intent.with_record(reading.record)

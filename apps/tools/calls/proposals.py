@@ -10,6 +10,8 @@ from apps.tools.catalogue import LiveTool, catalogue_of
 from apps.tools.credentials import auth_without_secrets
 from apps.workspaces.models import Workspace
 from konektor.services import jsontext
+from konektor.services.executor.code.tools import code_digest
+from konektor.services.executor.definition import ToolDefinition
 from konektor.services.executor.tool import PreparedTool
 from konektor.services.executor.values import CallIdentity, FrozenRequest
 from konektor.services.policy.customers import Customer, bound_values
@@ -51,7 +53,7 @@ class Proposal:
 
 
 def identity_of(workspace: Workspace, call: Call) -> CallIdentity:
-    return CallIdentity(str(call.pk), workspace.slug)
+    return CallIdentity(str(call.sent_as or call.pk), workspace.slug)
 
 
 def propose(
@@ -78,5 +80,15 @@ def terms_of(workspace: Workspace, tool: LiveTool, shown: Mapping[str, Any]) -> 
         (definition.auth.kind, definition.auth.profile),
         [one.currency for one in definition.parameters if one.currency],
         read.definition.owner_rule if read else "",
+    ]
+    return hashlib.sha256(jsontext.dump_bytes(terms)).hexdigest()
+
+
+def code_terms(definition: ToolDefinition) -> str:
+    """What must stay the same for a code tool's run to go on."""
+    terms = [
+        code_digest(definition),
+        definition.model_dump(include=_GOVERNING),
+        definition.effective_mode,
     ]
     return hashlib.sha256(jsontext.dump_bytes(terms)).hexdigest()

@@ -3,6 +3,8 @@
 from apps.activity.models import Call, CallStatus
 from konektor.services import jsontext
 
+IN_DOUBT = "outcome_unknown"  # The code of a code tool's call that waits on an unknown write.
+
 _MEANINGS: dict[str, str] = {
     CallStatus.DRAFT: "A draft was left for the team. Nothing has been sent, and you may carry on.",
     CallStatus.WAITING: "This waits for a teammate's approval, and is not done. Do not ask again.",
@@ -23,9 +25,10 @@ def report(call: Call) -> str:
         return _success(call)
     if call.code == "resent":
         return "A teammate is sending this again as a new request. Its outcome will follow."
+    status = CallStatus.UNKNOWN if call.code == IN_DOUBT else call.status
     facts = {
-        "status": call.status,
-        "meaning": _MEANINGS.get(call.status),
+        "status": status,
+        "meaning": _MEANINGS.get(status),
         "code": call.code,
         "message": call.message,
         "reason": "" if call.code == "rule_denied" else call.reason,

@@ -143,7 +143,7 @@ def record_outcome(call: Call, outcome: Outcome, masks: Masks) -> bool:
 
 def _record(departure: Departure, outcome: Outcome, *, stale: bool) -> None:
     intent, succeeded = departure.intent, outcome.status == "succeeded"
-    call, masks = intent.call, Masks(intent.tool.definition, intent.proposal.values)
+    call, masks = intent.call, intent.masks
     if stale or not record_outcome(call, outcome, masks):
         # The lease may have lapsed. Only a success overrules what was decided since.
         call.refresh_from_db()

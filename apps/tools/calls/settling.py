@@ -1,6 +1,7 @@
 """What a person does about a write whose outcome is unknown, or a card that expired."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Literal
 from uuid import UUID
 
@@ -9,7 +10,8 @@ from django.db import transaction
 from apps.activity.models import OPEN, Call, CallStatus
 from apps.tools import events
 from apps.tools.calls import cards, deciding, quotas, twins
-from apps.tools.calls.intents import intend
+from apps.tools.calls.intents import add_hidden, intend, set_arguments
+from apps.tools.calls.proposals import propose
 from apps.tools.calls.sending import finish
 from apps.tools.calls.verdicts import verdict_on
 from apps.tools.models import Approval, ApprovalStatus
@@ -86,12 +88,19 @@ def _send_again(actor: Actor, call: Call) -> Call:
 def _new_card(earlier: Call, old: Approval | None) -> Approval:
     workspace = current_workspace(earlier.workspace_id)
     caller, tool = cards.present_rights(workspace, earlier)
-    intent = intend(workspace, caller, tool, earlier.unmasked("arguments"))
-    intent = intent.with_record(old.frozen["record"] if old else None)
+    arguments = earlier.unmasked("arguments")
+    intent = intend(workspace, caller, tool, arguments)
     call = intent.call
     call.follows, call.parent_id = earlier.pk, earlier.parent_id
+    call.record_digest = earlier.record_digest
+    add_hidden(call, earlier.hidden)
+    set_arguments(call, tool, arguments)
+    if earlier.code == "resent":  # Under the same key, an API that has it already can tell.
+        call.sent_as = earlier.sent_as or earlier.pk
+    proposal = propose(workspace, intent.tool.prepared, call, arguments, caller.customer)
+    intent = replace(intent, proposal=proposal).with_record(old.frozen["record"] if old else None)
     quota = quotas.lock(workspace)
-    twin = twins.find(call, intent.proposal)
+    twin = twins.find(intent)
     if twin and twin.status in OPEN:
         raise Conflict("already_open", "The same request is already waiting or being sent.")
     quotas.take(quota, workspace, intent.tool, call)

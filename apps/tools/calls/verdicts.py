@@ -9,6 +9,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from apps.activity.models import OPEN, Call, CallStatus, Origin
+from apps.tools.calls import twins
 from apps.tools.calls.proposals import Proposal
 from apps.tools.catalogue import LiveTool
 from apps.tools.models import Approval, Tool
@@ -76,21 +77,20 @@ def _judge(
     today = None
     # With no known customer there is no `today`, so a rule that counts asks a person.
     if call.customer_id and rules.counts_usage(definition):
-        earlier = [other.unmasked("arguments") for other in _counted(call, before)]
+        earlier = [other.unmasked("arguments") for other in _counted(definition, call, before)]
         today = rules.usage(definition, [*earlier, values])
     return rules.judge(definition, values, customer, today=today, record=record)
 
 
-def _counted(call: Call, before: datetime | None) -> list[Call]:
+def _counted(definition: ToolDefinition, call: Call, before: datetime | None) -> list[Call]:
     """Whatever was sent or may yet be."""
-    since = (before or timezone.now()) - TODAY
+    sent = Q(status__in=(CallStatus.SUCCEEDED, CallStatus.UNKNOWN))
     others = Call.objects.filter(
-        Q(status__in=OPEN)
-        | Q(status__in=(CallStatus.SUCCEEDED, CallStatus.UNKNOWN), finished_at__gt=since),
-        customer_id=call.customer_id,
-        tool_id=call.tool_id,
-        environment=call.environment,
+        customer_id=call.customer_id, tool_id=call.tool_id, environment=call.environment
     ).exclude(Q(pk=call.pk) | Q(origin=Origin.TEST))
-    return list(
-        (others.filter(created_at__lt=before) if before else others).only("arguments", "sealed")
-    )
+    if definition.kind == "code":  # Its own requests share its id, and it can fail after one.
+        others, sent = others.filter(parent_id=None), sent | twins.has_written()
+    since = (before or timezone.now()) - TODAY
+    others = others.filter(Q(status__in=OPEN) | (sent & Q(finished_at__gt=since)))
+    others = others.filter(created_at__lt=before) if before else others
+    return list(others.only("arguments", "sealed"))

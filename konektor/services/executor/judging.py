@@ -20,6 +20,7 @@ from konektor.services.executor.values import Outcome
 from konektor.services.limits import Limits
 from konektor.services.net.client import Answer, NetError
 
+SAID = " It said: "
 PREVIEW_CHARACTERS = 2_000
 _EXCERPT_CHARACTERS = 300
 _MAX_MISSING_KEYS = 8
@@ -32,6 +33,11 @@ _ADVICE = {
 _UNSURE = " The change may or may not have been made, so a person must check."
 _FAULT_START = re.compile(rb"[<:]Body\b[^>]*>\s*<(\w[\w.-]*:)?Fault\b")
 _JSON_TYPES = {dict: "object", list: "array", str: "string", bool: "boolean"}
+
+
+def excerpt_of(said: Any) -> str:
+    text = " ".join(as_text(said)[: 10 * _EXCERPT_CHARACTERS].split())
+    return f"{SAID}{shorten(text, _EXCERPT_CHARACTERS)}" if text else ""
 
 
 @dataclass(slots=True)
@@ -73,9 +79,7 @@ class Judge:
         self, code: str, message: str, *, said: Any = "", unsure: bool, unhealthy: bool = False
     ) -> Outcome:
         unknown = unsure and self.tool.definition.is_write
-        message += _UNSURE * unknown
-        if excerpt := " ".join(as_text(said)[: 10 * _EXCERPT_CHARACTERS].split()):
-            message += f" It said: {shorten(excerpt, _EXCERPT_CHARACTERS)}"
+        message += _UNSURE * unknown + excerpt_of(said)
         return Outcome(
             "unknown" if unknown else "failed",
             code,

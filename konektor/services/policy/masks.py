@@ -35,12 +35,15 @@ _CALLED_OTHERWISE = re.compile(rf"(\b|_)({_NOT_A_CARD})([ _](number|no|is))*\W{{
 class Masks:
     """Of one call. A sensitive argument is also hidden where the answer repeats it."""
 
-    def __init__(self, definition: ToolDefinition | None, values: Any) -> None:
+    def __init__(
+        self, definition: ToolDefinition | None, values: Any, inherited: Sequence[str] = ()
+    ) -> None:
         parameters = definition.parameters if definition else ()
         self._names = {parameter.name for parameter in parameters if parameter.sensitive}
         self._parts = definition.sensitive_parts if definition else ()
-        hidden = [values.get(name) for name in self._names] if isinstance(values, Mapping) else []
-        self._echoes = Scrubber(_texts(hidden)) if hidden else None
+        own = [values.get(name) for name in self._names] if isinstance(values, Mapping) else []
+        self.hidden = [*inherited, *filter(None, _texts(own))]
+        self._echoes = Scrubber(self.hidden) if self.hidden else None
 
     def arguments(self, arguments: Any) -> Any:
         if self._names and not isinstance(arguments, dict):
@@ -50,7 +53,7 @@ class Masks:
         return self.anything(arguments)
 
     def result(self, result: Any) -> Any:
-        return self.anything(_at_parts(result, self._parts, MASK))
+        return self.anything(with_parts_masked(result, self._parts))
 
     def anything(self, value: Any) -> Any:
         return without_card_numbers(self._echoes.value(value) if self._echoes else value)
@@ -58,6 +61,21 @@ class Masks:
 
 def without_parts(answer: Any, parts: Sequence[str]) -> Any:
     return _at_parts(answer, parts, _GONE)
+
+
+def with_parts_masked(answer: Any, parts: Sequence[str]) -> Any:
+    return _at_parts(answer, parts, MASK)
+
+
+def masked_texts(whole: Any, masked: Any) -> Iterator[str]:
+    """The values that a mask has replaced."""
+    if isinstance(whole, dict) and isinstance(masked, dict):
+        whole, masked = list(whole.values()), list(masked.values())
+    if isinstance(whole, list) and isinstance(masked, list):
+        for pair in zip(whole, masked, strict=False):
+            yield from masked_texts(*pair)
+    elif masked == MASK != whole:
+        yield from _texts(whole)
 
 
 def without_card_numbers(value: Any) -> Any:

@@ -93,8 +93,9 @@ def _lists_kept(value: Any, test: Test, wrap: Callable[[Any], Any], depth: int) 
         if isinstance(inner, list):
             # The rule may name an item's field alone, or by its whole path.
             verdicts = [v if (v := test(i)) is not None else test(in_place(i)) for i in inner]
-            if not inner or any(verdict is not None for verdict in verdicts):
-                kept[key] = [item for item, verdict in zip(inner, verdicts, strict=True) if verdict]
+            # An empty list is left out too: it would tell that the record around it exists.
+            if ours := [item for item, verdict in zip(inner, verdicts, strict=True) if verdict]:
+                kept[key] = ours
         elif deeper := _lists_kept(inner, test, in_place, depth - 1):
             kept[key] = deeper
     return kept

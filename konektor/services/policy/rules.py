@@ -1,7 +1,7 @@
 """A tool's mode and its ordered rules, turned into what must happen before a call is sent."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
@@ -20,6 +20,9 @@ class Verdict:
     draft: bool = False
     denied: bool = False
     why: str = ""  # For staff, where a rule is the reason.
+
+    def asking(self, why: str) -> "Verdict":
+        return replace(self, people=max(self.people, 1), why=f"{why}\n{self.why}".strip())
 
     @property
     def name(self) -> str:
@@ -58,7 +61,9 @@ def judge(
     people, draft = int(mode != "immediate"), mode == "draft_only"
     if not definition.rules:
         return Verdict(people, draft)
-    given = {"args": arguments, "customer": customers.for_rules(customer)}
+    # Most APIs ignore stray spaces, so they must not get a value past a rule.
+    trimmed = {name: v.strip() if isinstance(v, str) else v for name, v in arguments.items()}
+    given = {"args": trimmed, "customer": customers.for_rules(customer)}
     variables = given | {k: v for k, v in (("today", today), ("record", record)) if v is not None}
     least, reasons = int(draft), []
     for number, rule in enumerate(definition.rules, 1):

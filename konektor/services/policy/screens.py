@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from konektor.services.executor.definition import ToolDefinition
+from konektor.services.executor.judging import SAID, excerpt_of
 from konektor.services.executor.values import Outcome
 from konektor.services.policy import ownership
 from konektor.services.policy.customers import Customer
-from konektor.services.policy.masks import without_parts
+from konektor.services.policy.masks import with_parts_masked, without_parts
 
 _ABOUT_THE_RECORD = ("not_found", "answer_error", "graphql_error", "soap_fault")
 
@@ -39,10 +40,11 @@ class Screen:
         return without_parts(answer, self.definition.hidden_parts)
 
     def evened(self, outcome: Outcome) -> Outcome:
-        """Makes a record that is missing look exactly like one that is someone else's."""
+        """An error tells no more than a success would, and a missing record looks like one that
+        is someone else's."""
         about_it = outcome.code in _ABOUT_THE_RECORD or outcome.http_status in (403, 404, 410)
         if not (self._guards and about_it and self.customer is not None) or outcome.unhealthy:
-            return outcome
+            return self._with_masked_excerpt(outcome)
         missing = ownership.NotFound()
         return replace(
             outcome,
@@ -52,6 +54,15 @@ class Screen:
             preview="",
             answer=None,
         )
+
+    def _with_masked_excerpt(self, outcome: Outcome) -> Outcome:
+        hidden, sensitive = self.definition.hidden_parts, self.definition.sensitive_parts
+        if not (hidden or sensitive) or SAID not in outcome.message:
+            return outcome
+        shown = with_parts_masked(without_parts(outcome.answer, hidden), sensitive)
+        if shown == outcome.answer:
+            return outcome
+        return replace(outcome, message=outcome.message.partition(SAID)[0] + excerpt_of(shown))
 
     @property
     def _guards(self) -> bool:
