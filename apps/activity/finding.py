@@ -14,7 +14,7 @@ from apps.activity import tallies
 from apps.activity.ids import FIRST_ID, LAST_ID, id_at, moment_of
 from apps.activity.models import Call, Sighting
 from apps.workspaces.access import Actor, fetch
-from apps.workspaces.models import Scope, Workspace
+from apps.workspaces.models import Workspace
 from apps.workspaces.runtime import rows
 from konektor.services.errors import Missing
 
@@ -72,7 +72,6 @@ class Search:
     """`wanted` may hold tool, status, person, conversation, since and until."""
 
     def __init__(self, actor: Actor, wanted: Mapping[str, Any]) -> None:
-        actor.require(Scope.READ)
         self._workspace = actor.workspace
         self._wanted = {name: value for name, value in wanted.items() if value}
         since, until = wanted.get("since"), wanted.get("until")
@@ -80,6 +79,9 @@ class Search:
         self._high = self._midnight(until, days_later=1) if until else LAST_ID
         self._indexed = self._by_index()
         self._matching = self._indexed.filter(in_sectors(actor), *self._conditions())
+
+    def everything(self) -> QuerySet[Call]:
+        return self._matching.filter(pk__gte=self._low, pk__lt=self._high)
 
     def page(self, size: int, before: UUID | None = None) -> Page:
         deadline = time.monotonic() + SEARCH_SECONDS

@@ -85,11 +85,8 @@ async def wait_for_call(call: Call, seconds: float, *, until: tuple[str, ...] = 
     )
 
 
-def visible_calls(actor: Actor) -> QuerySet[Call]:
-    calls = Call.objects.filter(workspace=actor.workspace)
-    if not actor.may(Scope.READ):
-        return calls.filter(caller_id=actor.key.pk, parent_id=None) if actor.key else calls.none()
-    return calls.filter(sector__in=["", *actor.sectors]) if actor.sectors else calls
+def own_among(actor: Actor, calls: QuerySet[Call]) -> QuerySet[Call]:
+    return calls.filter(caller_id=actor.key.pk, parent_id=None) if actor.key else calls.none()
 
 
 def access_call(actor: Actor, call_id: str | UUID) -> Call:

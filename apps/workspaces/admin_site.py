@@ -44,7 +44,7 @@ class Site(UnfoldAdminSite):  # type: ignore[misc]
     def index(self, request: HttpRequest, *_: object) -> TemplateResponse:
         """An app supplies the home page as the template `home.html`."""
         context = self.each_context(request) | {"title": "Home"}
-        return TemplateResponse(request, ["home.html", "workspaces/welcome.html"], context)
+        return TemplateResponse(request, "home.html", context)
 
     def app_index(self, request: HttpRequest, **_: object) -> HttpResponse:
         return redirect("admin:index")

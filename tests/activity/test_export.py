@@ -19,7 +19,7 @@ def rows_of(response):
 
 
 def exported(team, api=None, **query):
-    return (api or team).get(f"{team.url}/admin/activity/calls.csv", params=query)
+    return (api or team).get("/calls.csv", params=query)
 
 
 def test_the_filtered_list_is_streamed_to_a_member_and_to_a_key(team, monkeypatch):
@@ -68,4 +68,4 @@ def test_a_key_needs_the_scope_and_gets_its_own_sector(team, new_team):
     assert row["sector"] == "sales"
     assert refusal(exported(team, team.new_key("call")), 403) == "missing_scope"
     assert list(ok(exported(team, since="soon"), 400)["fields"]) == ["since"]
-    assert team.signed_in().get("/admin/activity/calls.csv").status_code == 401
+    assert team.signed_in().get("/api/v1/calls.csv").status_code == 401

@@ -5,16 +5,13 @@ from typing import Any
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
-from django.urls import path
 
 from apps.activity import spreadsheet
 from apps.activity.admin.filters import FilterForm
-from apps.activity.api.exporting import Export
 from apps.activity.finding import Page, Search, access_call, in_sectors
 from apps.activity.ids import LAST_ID, moment_of
 from apps.activity.models import Call
 from apps.activity.timeline import Span, reply_around
-from apps.workspaces import pages
 from apps.workspaces.access import Actor, parse_id
 from apps.workspaces.admin.navigation import Link, links
 from apps.workspaces.models import Scope
@@ -25,8 +22,6 @@ links.append(
 )
 
 # Here, since the router of /api/v1 answers only with JSON, and in one piece.
-pages.urls.append(path("activity/calls.csv", Export.as_view()))
-
 PAGE_SIZE = 50
 
 

@@ -1,5 +1,5 @@
 from django.urls import path
 
-from apps.activity.api import views
+from apps.activity.api import export, views
 
-urlpatterns = [path("usage", views.Usage.as_view())]
+urlpatterns = [path("usage", views.Usage.as_view()), path("calls.csv", export.Export.as_view())]

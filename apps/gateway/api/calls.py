@@ -6,14 +6,16 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from apps.activity.models import UNDER_WAY, Call, CallStatus, Origin
+from apps.activity.api.export import ActivityFilterSerializer
+from apps.activity.finding import Search
+from apps.activity.models import UNDER_WAY, Call, Origin
 from apps.activity.serializers import CallSerializer, call_json
 from apps.gateway.calling import (
     access_call,
     begin_call,
     complete_call,
     is_own,
-    visible_calls,
+    own_among,
     wait_for_call,
 )
 from apps.tools.calls.intents import Intent
@@ -41,10 +43,7 @@ class NewCallSerializer(serializers.Serializer[Any]):
     )
 
 
-class CallFilterSerializer(serializers.Serializer[Any]):
-    status = serializers.ChoiceField(CallStatus.values, required=False)
-    tool = serializers.CharField(source="tool_name", required=False)
-    conversation = serializers.CharField(source="conversation_name", required=False)
+class CallFilterSerializer(ActivityFilterSerializer):
     origin = serializers.ChoiceField(
         Origin.values,
         required=False,
@@ -81,9 +80,14 @@ class Calls(Endpoint):
     def get(self, request: Request) -> Response:
         """Activity. A key without the scope `read` sees only its own calls."""
         wanted = CallFilterSerializer().run_validation(request.query_params.dict())
-        calls = visible_calls(self.actor).filter(**wanted)
-        if "origin" not in wanted:
-            calls = calls.exclude(origin=Origin.TEST, is_write=False)
+        origin = wanted.pop("origin", None)
+        calls = Search(self.actor, wanted).everything()
+        calls = calls if self.actor.may(Scope.READ) else own_among(self.actor, calls)
+        calls = (
+            calls.filter(origin=origin)
+            if origin
+            else calls.exclude(origin=Origin.TEST, is_write=False)
+        )
         return self.page(calls, partial(_listed, self.actor))
 
     @extend_schema(

@@ -1,9 +1,11 @@
 """Serves /api/v1 without Django's middleware: keys need no session, cookie or CSRF token."""
 
+import asyncio
 import inspect
 import io
 
 from django.core.handlers.asgi import ASGIRequest
+from django.http import StreamingHttpResponse
 from django.urls import Resolver404, ResolverMatch, get_resolver
 from rest_framework.response import Response
 
@@ -31,12 +33,29 @@ async def serve_api(scope: Scope, receive: Receive, send: Send) -> None:
         return
     except Exception as error:
         response = handle_exception(error)
+    if isinstance(response, StreamingHttpResponse):
+        await _stream(response, receive, send)
+        return
     body = b"" if response.data is None else jsontext.dump_bytes(response.data)
     headers = [header for header in response.items() if header[0] != "Content-Type"]
     await send_bytes(send, response.status_code, body, headers)
 
 
-async def _answer(scope: Scope, receive: Receive) -> Response:
+async def _stream(response: StreamingHttpResponse, receive: Receive, send: Send) -> None:
+    headers = [(name.lower().encode(), value.encode()) for name, value in response.items()]
+    await send({"type": "http.response.start", "status": response.status_code, "headers": headers})
+    hung_up = asyncio.ensure_future(receive())
+    try:
+        async for chunk in response:
+            if hung_up.done():
+                return
+            await send({"type": "http.response.body", "body": chunk, "more_body": True})
+        await send({"type": "http.response.body"})
+    finally:
+        hung_up.cancel()
+
+
+async def _answer(scope: Scope, receive: Receive) -> Response | StreamingHttpResponse:
     match = scope["match"] = _resolve(scope["path"])
     view: type[Endpoint] = match.func.view_class  # type: ignore[attr-defined]
     method = scope["method"].lower()
