@@ -7,13 +7,14 @@ PYTHON ?= $(shell for name in python3 python3.11 python3.12 python3.13 python3.1
 	$$name -c '$(NEW_ENOUGH)' 2>/dev/null && echo $$name && break; done)
 NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11))
 
-.PHONY: help install demo test test-postgres check real-model requirements
+.PHONY: help install demo test test-postgres faults check real-model requirements
 
 help:
 	@echo "make demo          Run Konektor with a sample shop. PORT=8001 picks another port."
 	@echo "make install       Only build .venv."
 	@echo "make test          Run the tests."
 	@echo "make test-postgres Run them on a throwaway PostgreSQL."
+	@echo "make faults        Kill Konektor under load, and check that it lost nothing."
 	@echo "make check         Check style, types, layers, migrations and the API's schema."
 	@echo "make real-model    Have the agent use a tool with a real model. See docs/models.md."
 	@echo "make requirements  Pin the dependencies of pyproject.toml again."
@@ -28,6 +29,9 @@ test: .venv/dev.installed
 
 test-postgres: .venv/dev.installed
 	$(BIN)/python -m tests.on_postgres -n 2
+
+faults: .venv/dev.installed
+	$(BIN)/python -m tests.faults.storm $(OPTIONS)
 
 check: .venv/dev.installed
 	$(BIN)/ruff check .

@@ -1,13 +1,14 @@
 """A real server is killed at the worst moments, and started again."""
 
 import signal
+import subprocess
 import threading
 
 import pytest
 
 from tests.support.api import ok
 from tests.support.fake_model import use
-from tests.support.process import Installation
+from tests.support.process import KONEKTOR, Installation
 from tests.support.tools import refund_tool
 from tests.support.waiting import eventually
 
@@ -78,3 +79,12 @@ def test_sigterm_lets_a_write_finish(served, model, shop):
         ["succeeded"],
         1,
     )
+
+
+def test_a_second_process_on_the_same_file_is_refused(served):
+    installation, _ = served
+    command = [KONEKTOR, *installation.arguments]
+
+    second = subprocess.run(command, env=installation.env, capture_output=True, text=True)
+
+    assert second.returncode == 1 and "already running on this database" in second.stderr

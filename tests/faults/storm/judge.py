@@ -65,7 +65,9 @@ class Judge:
 
     def _wrong_answers(self):
         accepted = self.traffic.accepted
-        self.figures.update({"messages": len(accepted), "resendings": len(self.traffic.resent)})
+        self.figures.update(
+            {"messages": len(accepted), "messages resent": len(self.traffic.resent & set(accepted))}
+        )
         names = {message.conversation for message in accepted.values()}
         threads = {name: self.api.thread(name) for name in names}
         for id, message in accepted.items():

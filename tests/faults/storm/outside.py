@@ -43,8 +43,8 @@ class Shop(_Ailing, FakeServer):
     def __init__(self):
         super().__init__()
         self.ledger = []
-        timeout = {"timeout_ms": 1000 * TOOL_TIMEOUT_SECONDS, "retries": 2}
-        self.tools = [stock_tool(self, **timeout), refund_tool(self, **timeout)]
+        timeout = {"timeout_ms": 1000 * TOOL_TIMEOUT_SECONDS}
+        self.tools = [stock_tool(self, retries=2, **timeout), refund_tool(self, **timeout)]
         self.on("POST", "/refunds", self._refund)
 
     def _refund(self, request):

@@ -15,6 +15,7 @@ from tests.support.process import (
     cluster_variables,
     environment,
     new_workspace_key,
+    start_all,
 )
 from tests.support.services import Postgres, Redis
 from tests.support.waiting import eventually
@@ -50,6 +51,8 @@ class Stage(ExitStack):
         self.nodes = self.servers + self.workers
         for node in self.nodes:
             self.callback(node.stop)
+        start_all(*self.nodes)
+        for node in self.nodes:
             supervisor = threading.Thread(target=self._supervise, args=(node,))
             supervisor.start()
             self.callback(supervisor.join)
@@ -96,7 +99,6 @@ class Stage(ExitStack):
             self.callback(subprocess.run, ["umount", self.home], check=True)
 
     def _supervise(self, node):
-        node.launch()
         was_ready = False
         while not self._closing.wait(0.1):
             if (status := node.process.poll()) is not None:

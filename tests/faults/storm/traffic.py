@@ -41,7 +41,7 @@ class Traffic(ExitStack):
         self.decisions = defaultdict(list)  # By card id.
         self.left_waiting = set()  # Orders whose cards stay open, so that no inbox ends empty.
         self.statuses = Counter()
-        self.resent = []
+        self.resent = set()  # Message ids.
         self._numbers, self._deciding = itertools.count(1), set()
         self._closing = threading.Event()
 
@@ -89,7 +89,7 @@ class Traffic(ExitStack):
         self._insist("/messages", body, {"Prefer": f"wait={die.choice([0, 2, 2, 2])}"})
         self.accepted[id] = Accepted(conversation, self._round)
         if die.random() < 0.1:
-            self.resent.append(id)
+            self.resent.add(id)
             self._insist("/messages", body, {})
 
     def _call_from_outside(self, die):
@@ -104,7 +104,7 @@ class Traffic(ExitStack):
         deadline = time.monotonic() + GIVE_UP_SECONDS
         while self._post(random.choice(self.apis), path, body, headers) not in (200, 202):
             assert time.monotonic() < deadline, f"{path} accepts nothing: {self.statuses}"
-            self.resent.append(body.get("id"))
+            self.resent.add(body.get("id"))
             time.sleep(0.3)
 
     def _post(self, api, path, body, headers=None):

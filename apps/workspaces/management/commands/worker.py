@@ -40,3 +40,4 @@ async def _work() -> None:
     async with running():
         log.info("The worker is ready")
         await stop.wait()
+        log.info("Stopping, once the work under way is done")
