@@ -138,3 +138,5 @@ def _resolve(batch: list[_Unit]) -> None:
             each.future.set_result(each.result)
         else:
             each.future.set_exception(each.error)
+            # Its traceback leads back here, and the cycle would keep a refused request in memory.
+            del each.future, each.error
