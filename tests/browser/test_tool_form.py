@@ -9,39 +9,8 @@ from konektor.services.limits import Limits
 from tests.support.api import ok
 from tests.support.http_server import Reply
 from tests.support.odd_tools import ENVELOPE, SECRET, WSDL, odd_tools
-from tests.support.tool_form import TOOLS
+from tests.support.tool_form import TOOLS, Form
 from tests.support.tools import parameter
-
-
-class Form:
-    def __init__(self, page):
-        self.page = page
-
-    def open(self, tool=None):
-        self.page.goto(f"{TOOLS}{tool['id']}/change/" if tool else f"{TOOLS}add/")
-
-    def field(self, label):
-        return self.page.get_by_label(label, exact=True).filter(visible=True).last
-
-    def fill(self, texts):
-        for label, text in texts.items():
-            field = self.field(label)
-            is_select = field.evaluate("field => field.tagName") == "SELECT"
-            (field.select_option if is_select else field.fill)(text)
-
-    def press(self, name):
-        self.page.get_by_role("button", name=name, exact=True).click()
-
-    def unfold(self, title):
-        self.page.locator("summary", has_text=title).click()
-
-    def passes(self):
-        self.press("Run test")
-        expect(self.page.locator("#test-result")).to_contain_text("Passed")
-
-    def save(self):
-        self.press("Save")
-        self.page.wait_for_url(f"**{TOOLS}")
 
 
 @pytest.fixture
@@ -222,6 +191,7 @@ def test_an_operation_of_an_uploaded_wsdl_gives_typed_parameters(team, page, for
 
 
 def test_a_browser_saves_any_tool_unchanged(team, page, form):
+    team.set_limits(tools=20)
     for tool in map(team.add_tool, odd_tools()):
         form.open(tool)
         has_advanced = tool["output_schema"] is not None

@@ -1,6 +1,7 @@
-"""The admin's tool form over HTTP, sent as its script would send it."""
+"""The admin's tool form over HTTP, sent as its script would send it, and in a browser."""
 
 import lxml.html
+from playwright.sync_api import expect
 
 TOOLS = "/admin/tools/tool/"
 
@@ -43,3 +44,36 @@ class ToolForm:
         tested = self.send("test", changes)
         assert tested.status_code == 200, tested.text
         return text_of(f"<div>{tested.json()['html']}</div>")
+
+
+class Form:
+    """The form in a browser."""
+
+    def __init__(self, page):
+        self.page = page
+
+    def open(self, tool=None):
+        self.page.goto(f"{TOOLS}{tool['id']}/change/" if tool else f"{TOOLS}add/")
+
+    def field(self, label):
+        return self.page.get_by_label(label, exact=True).filter(visible=True).last
+
+    def fill(self, texts):
+        for label, text in texts.items():
+            field = self.field(label)
+            is_select = field.evaluate("field => field.tagName") == "SELECT"
+            (field.select_option if is_select else field.fill)(text)
+
+    def press(self, name):
+        self.page.get_by_role("button", name=name, exact=True).click()
+
+    def unfold(self, title):
+        self.page.locator("summary", has_text=title).click()
+
+    def passes(self):
+        self.press("Run test")
+        expect(self.page.locator("#test-result")).to_contain_text("Passed")
+
+    def save(self):
+        self.press("Save")
+        self.page.wait_for_url(f"**{TOOLS}")

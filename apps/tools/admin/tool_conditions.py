@@ -49,13 +49,14 @@ OPERATORS = {
     "given": Operator("is given", "{0}", _OPTIONAL),
     "missing": Operator("is not given", "!({0})", _OPTIONAL),
 }
+_TRUTHS = ("true", "false")
 _KINDS = {"string": "text", "boolean": "boolean", "array": "other", "object": "other"}
 
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _NAME = re.compile(r"(?!(in|true|false|null)$)[A-Za-z_][A-Za-z0-9_]*")
 _PATH = rf"\b(args|customer|today|record|answer)((?:\.\w+\b(?!\()|\[\d+\]|\[{_STRING}\])*)"
 _CLAUSE = re.compile(rf'((?:{_STRING}|[^"&])+)(?: && |$)')
-_LITERAL = re.compile(rf"{_STRING}|-?[\d.]+|\btrue\b|\bfalse\b")
+_LITERAL = re.compile(rf"{_STRING}|-?\d[\d.]*|\btrue\b|\bfalse\b")
 _NUMBER = re.compile(r"-?[0-9]{1,18}(?:\.([0-9]{1,9}))?")
 
 
@@ -79,7 +80,9 @@ def write_clause(clause: Clause, parameters: Parameters) -> str:
     if operator.kinds == _OPTIONAL:
         has = f"{_quoted(steps[-1])} in {_path(steps[:-1])}" if path[-1] == "]" else f"has({path})"
         return operator.pattern.format(has)
-    if kind == "any":  # One API writes 7, and another "7".
+    if kind == "any" and operator.kinds == _COMPARED and clause.value.strip().lower() in _TRUTHS:
+        kind = "boolean"
+    elif kind == "any":  # One API writes 7, and another "7".
         kind = "number" if operator.kinds == _NUMBERS else "text"
         path = f"double({path})" if kind == "number" else f"string({path})"
     is_list = operator.kinds == _LISTED

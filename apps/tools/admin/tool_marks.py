@@ -23,6 +23,7 @@ class Marks:
 
 
 _READ = Mark("Read", "good", "It only reads, so it runs by itself.")
+_CODE = Mark("Code", "info", "It runs by itself. Each change that it asks for is judged apart.")
 _MODES = {
     "immediate": Mark("Writes without approval", "bad", "It changes data, and nobody is asked."),
     "requires_approval": Mark("Needs approval", "warn", "It waits for a teammate in the inbox."),
@@ -38,8 +39,9 @@ _BREAKERS = {
 def marks_of(tool: Tool) -> Marks:
     mode, state = tool.definition.effective_mode, circuits.state_of(tool)
     reads = mode == "immediate" and not tool.definition.is_write
+    alone = _CODE if tool.definition.kind == "code" else _READ
     return Marks(
-        _READ if reads else _MODES[mode],
+        alone if reads else _MODES[mode],
         _BREAKERS[state] if state else None,
         can_reset=state not in (None, "closed"),
         review=_review_of(tool.definition),

@@ -19,7 +19,7 @@ OUTCOMES = {
 # fmt: off
 _SUBJECTS = {  # The browser adds the parameters, and their totals.
     "": "Choose a value",
-    "today.calls": "Calls in 24 hours, with this one",
+    "today.calls": "Calls in 24 hours",
     **SOURCES,
     VERIFIED_BY: "How the customer was verified",
     "customer.": "Another value of the customer",

@@ -93,7 +93,7 @@ _REQUEST = (
           when="protocol=rest,graphql,soap"),
     Field("code", "Python code", kinds.PYTHON,
           "It reaches the world only through call_tool(name, arguments) and http(method, url). "
-          "Each change that it makes waits for its own approval.", when=_CODE,
+          "Its changes need the same approvals as the agent's.", when=_CODE,
           example='def run(product_code):\n    return call_tool("Check stock", code=product_code)'),
     Field("entry_function", "Entry function", kinds.TEXT,
           "It is called with the parameters, by name.", when=_CODE),

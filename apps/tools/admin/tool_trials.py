@@ -8,7 +8,7 @@ from rest_framework.exceptions import ValidationError
 
 from apps.activity.models import Call
 from apps.tools.admin.tool_editing import Editing
-from apps.tools.admin.tool_fields import JSON, UNSET, pretty
+from apps.tools.admin.tool_fields import JSON, pretty
 from apps.tools.admin.tool_form import SAMPLE, damaged
 from apps.tools.admin.tool_pickers import ENVIRONMENTS
 from apps.tools.calls.reports import report
@@ -69,13 +69,13 @@ def test(editing: Editing) -> dict[str, Any]:
 
 def _customer(editing: Editing) -> Customer:
     try:
-        others = JSON.read(editing.text("sample:others"), {})
+        others = JSON.read(editing.text("sample:others").strip() or "{}", {})
     except ValueError as error:
         raise Refusal("invalid", str(error), field="sample:others") from None
-    if others is not UNSET and not isinstance(others, dict):
+    if not isinstance(others, dict):
         raise Refusal("invalid", 'Give an object, like {"tier": "gold"}.', field="sample:others")
     typed = {name: editing.text(f"sample:{name}").strip() for name in ("id", "email", "phone")}
-    given = ({} if others is UNSET else others) | {n: text for n, text in typed.items() if text}
+    given = others | {name: text for name, text in typed.items() if text}
     try:
         return dict(CustomerField().run_validation(given))
     except ValidationError as error:

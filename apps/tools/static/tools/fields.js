@@ -67,6 +67,9 @@ export function redraw({ html, keys }) {
     const name = field.dataset.field;
     if (keys.includes(name.split(".")[0])) wrapper(name).replaceWith(field);
   }
+  // Rows are numbered afresh, so a choice of a parameter is found again by its name.
+  for (const select of all("[data-offered]")) select.dataset.offered = "";
+  for (const option of all("[data-key]")) option.dataset.key = "";
 }
 
 export function parameters() {

@@ -17,7 +17,7 @@ function subjects() {
   };
   return [
     ...named.map((one) => subject(one, "args.", KINDS[one.type] ?? "number", one.name)),
-    ...named.filter((one) => !KINDS[one.type]).map((one) => subject(one, "today.total.", "count", `Total ${one.name} in 24 hours, with this call`)),
+    ...named.filter((one) => !KINDS[one.type]).map((one) => subject(one, "today.total.", "count", `Total ${one.name} in 24 hours`)),
   ];
 }
 
@@ -38,7 +38,8 @@ function showClause(prefix, offers) {
   name.placeholder = field.value === "record." ? "e.g. status" : "e.g. country";
   suggest(name, field.value === "record." ? (lookUp()?.gives ?? []) : []);
   value.labels[0].textContent = subject?.currency ? `Amount in ${subject.currency}` : "Compared with";
-  value.placeholder = operator.value.endsWith("among") ? "With commas between" : "";
+  const hint = field.value.endsWith(".") ? "Text, a number, true or false" : "";
+  value.placeholder = operator.value.endsWith("among") ? "With commas between" : hint;
   suggest(value, subject?.choices ?? []);
 }
 
