@@ -88,3 +88,12 @@ def test_a_second_process_on_the_same_file_is_refused(served):
     second = subprocess.run(command, env=installation.env, capture_output=True, text=True)
 
     assert second.returncode == 1 and "already running on this database" in second.stderr
+
+
+def test_a_process_that_stalled_past_its_lease_does_not_send(team, shop, settings):
+    team.add_refund(mode="immediate")
+    settings.KONEKTOR_LEASE_SECONDS = 0.000_001  # It is over before the commit is.
+
+    call = ok(team.call("Refund", {"order": "1002", "amount": 80}))
+
+    assert (call["code"], shop.received) == ("interrupted", [])

@@ -89,6 +89,9 @@ async def _keep(departure: Departure, outcome: Outcome) -> None:
 async def _send(departure: Departure) -> Outcome:
     intent, screen = departure.intent, departure.screen
     call, hosts, limits = intent.call, intent.tool.definition.hosts, intent.workspace.limits
+    if call.is_write and call.lease_until and call.lease_until < timezone.now():
+        # This process stalled, and a person may have settled the call or sent it again since.
+        return Outcome("failed", "interrupted", "Konektor stalled, and did not send this.")
     if call.parent_id:  # Code reads this answer, so it is not cut to the size for a model.
         limits = replace(limits, agent_characters=limits.answer_bytes)
     return await execute(
