@@ -21,7 +21,6 @@ links.append(
     Link("Work", 20, "Activity", "receipt_long", "admin:activity_call_changelist", Scope.READ)
 )
 
-# Here, since the router of /api/v1 answers only with JSON, and in one piece.
 PAGE_SIZE = 50
 
 

@@ -1,5 +1,5 @@
 from django.urls import path
 
-from apps.activity.api import export, views
+from apps.activity.api import exporting, views
 
-urlpatterns = [path("usage", views.Usage.as_view()), path("calls.csv", export.Export.as_view())]
+urlpatterns = [path("usage", views.Usage.as_view()), path("calls.csv", exporting.Export.as_view())]

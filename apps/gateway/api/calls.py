@@ -6,7 +6,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from apps.activity.api.export import ActivityFilterSerializer
+from apps.activity.api.exporting import ActivityFilterSerializer
 from apps.activity.finding import Search
 from apps.activity.models import UNDER_WAY, Call, Origin
 from apps.activity.serializers import CallSerializer, call_json
