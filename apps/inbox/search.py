@@ -24,7 +24,7 @@ MOST_WORDS = 20_000  # Of one conversation; its newest are kept.
 MOST_TERMS = 12
 NO_END = 2**63 - 1
 
-_SEARCHED = (Kind.CUSTOMER, Kind.AGENT, Kind.STAFF, Kind.NOTE)
+_SEARCHED = (Kind.CUSTOMER, Kind.AGENT, Kind.STAFF, Kind.NOTE, Kind.SUMMARY)
 _ACCENTS = re.compile("[\u0300-\u036f]")
 # Thai, kana and Han are written without spaces, so each of their characters is a word.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"

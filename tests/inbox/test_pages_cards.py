@@ -59,7 +59,7 @@ def test_a_card_names_its_twin_and_the_customers_other_writes(team):
     page = Page(team.signed_in())
 
     assert "This may be a duplicate. An identical Refund at" in page.cards[0]
-    assert "A teammate has taken over" in page.cards[0]
+    assert "Your team has taken over" in page.cards[0]
     assert [line.split()[4] for line in page.texts("i-earlier")] == ["80", "5"]
 
 

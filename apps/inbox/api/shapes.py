@@ -69,7 +69,7 @@ class FileSerializer(serializers.Serializer[Any]):
     data = serializers.CharField(help_text="Base64.")  # type: ignore[assignment]
 
 
-class NoteSerializer(serializers.Serializer[Message]):
+class NoteSerializer(serializers.Serializer[Any]):
     position = serializers.IntegerField()
     kind = serializers.CharField(help_text="`note`, or the agent's `summary` at a hand-over.")
     author = serializers.CharField()

@@ -73,7 +73,7 @@ class Shown:
 
 
 def show(actor: Actor, calls: list[Call]) -> list[Shown]:
-    named = Approval.objects.filter(pk__in={call.approval_id for call in calls} - {None})
+    named = Approval.objects.filter(pk__in={call.approval_id for call in calls if call.approval_id})
     # Code that waits for a call that it made names that call's card, which is not its own.
     cards: dict[tuple[UUID | None, UUID], Approval] = {
         (card.pk, card.call_id): card for card in named.select_related("twin")

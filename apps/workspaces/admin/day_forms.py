@@ -33,9 +33,14 @@ class HoursForm(forms.Form):
 
 
 class AmountField(forms.CharField):
+    def prepare_value(self, value: Any) -> Any:
+        if isinstance(value, float) and round(value, 2) == value:
+            return f"{value:,.2f}"
+        return f"{value:,}" if isinstance(value, int) else value
+
     def clean(self, value: Any) -> str | None:
         """Takes $2.50, 2,50 and 2,000,000."""
-        text = re.sub(r"[$\s]|,(?=\d{3}(?!\d))", "", super().clean(value))
+        text = re.sub(r"[$\s]|(?<!\b0),(?=\d{3}(?!\d))", "", super().clean(value))
         return text.replace(",", ".") or None
 
 
