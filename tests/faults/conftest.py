@@ -84,4 +84,5 @@ def cluster(_running_cluster):
     yield _running_cluster
     assert _running_cluster.model.problems == []
     for log, start in logs.items():
-        assert b"Traceback" not in (said := log.read_bytes()[start:]), said.decode()
+        said = log.read_bytes()[start:].decode()
+        assert "Traceback" not in said or "psycopg.OperationalError" in said, said

@@ -19,9 +19,9 @@ def relief():
     event.set()
 
 
-def burst(apis, name, text="Hello"):
+def burst(apis, name, **more):
     def send(api, number):
-        return api.post("/messages", {"conversation": f"{name}-{number}", "text": text})
+        return api.post("/messages", {"conversation": f"{name}-{number}", "text": "Hello", **more})
 
     with ThreadPoolExecutor(16) as pool:
         return list(pool.map(send, apis, range(len(apis))))
@@ -35,24 +35,22 @@ def megabytes_held(cluster):
 @pytest.mark.skipif(not Path("/proc").exists(), reason="It reads memory from /proc.")
 def test_a_burst_fills_half_a_cluster_at_most(cluster, relief):
     other, _ = cluster.new_workspace()
-    cluster.model.will(
-        *[lambda body: "Quick" if is_other(body) else relief.wait(90) and "Slow"] * 50
-    )
     limit = cluster.capacity // 2
 
-    def is_other(body):
-        return body["messages"][-1]["content"] == "From another workspace"
+    def answer(body):
+        is_other = body["messages"][-1]["content"] == "From another workspace"
+        return "Quick" if is_other else relief.wait(90) and "Slow"
 
+    cluster.model.will(*[answer] * 50)
     statuses = Counter(answer.status_code for answer in burst(cluster.in_turn(100), "burst"))
     before = megabytes_held(cluster)
-    refused = burst(cluster.in_turn(400), "flood", "\N{PACKAGE}" * 16_000)  # 25 MB in all.
+    refused = burst(cluster.in_turn(200), "flood", padding="x" * 500_000)  # 100 MB in all.
 
     # Each of the two servers has four database threads, whose admissions can race.
     assert set(statuses) == {202, 429} and limit <= statuses[202] < limit + 10
-    assert {(refusal(a, 429), a.headers["Retry-After"]) for a in refused} == {
-        ("workspace_busy", "5")
-    }
-    assert megabytes_held(cluster) - before < 20
+    assert {refusal(each, 429) for each in refused} == {"workspace_busy"}
+    assert {each.headers["Retry-After"] for each in refused} == {"5"}
+    assert megabytes_held(cluster) - before < 50
     assert other.say("From another workspace")["replies"] == [{"text": "Quick"}]
     relief.set()
     eventually(lambda: not cluster.one.all("/conversations", status="working"))

@@ -2,11 +2,13 @@
 
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from websockets.exceptions import ConnectionClosed
+from websockets.exceptions import ConnectionClosed, InvalidStatus
 
+from apps.workspaces.runtime.database import CHECK_AFTER_IDLE_SECONDS
 from tests.support.api import ok, refusal
 from tests.support.fake_model import use
 from tests.support.sockets import OpenInbox, inbox_socket, waiting_cards
@@ -77,11 +79,13 @@ def test_an_outcome_that_comes_while_postgresql_is_down_is_kept(cluster):
         answer.set()
         refused = cluster.two.post("/messages", {"conversation": "refused", "text": "Hello"})
         assert (refusal(refused, 503), refused.headers["Retry-After"]) == ("unavailable", "5")
+        with pytest.raises(InvalidStatus), inbox_socket(cluster.servers[1].url, cluster.two.key):
+            pass
     finally:
         cluster.postgres.start()
 
-    eventually(lambda: cluster.one.get("/calls", params={"status": "unknown"}).is_success)
-    eventually(lambda: cluster.two.get("/conversations/refused").status_code == 404)
+    time.sleep(CHECK_AFTER_IDLE_SECONDS)  # From then on, no thread trusts its old connection.
+    ok(cluster.two.get("/conversations/refused"), 404)
     assert_refunded_once(cluster, "no-database")
 
 

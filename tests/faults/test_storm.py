@@ -18,3 +18,14 @@ def test_one_process_loses_nothing(tmp_path):
 
     assert findings == {name: [] for name in CRITERIA}
     assert figures["writes"] >= 60 and figures["full disks"] == 1
+
+
+def test_the_judge_notices_a_konektor_that_was_broken_on_purpose(tmp_path):
+    plan = Plan(cluster=False, kills=4, breaks=("claim", "doubt", "silence", "notices"), **SHORT)
+
+    findings, _ = run(plan, tmp_path)
+
+    assert any("arrived 2 times" in finding for finding in findings["writes"])
+    assert any("is failed, and arrived" in finding for finding in findings["outcomes"])
+    assert any("has no answer" in finding for finding in findings["messages"])
+    assert findings["inboxes"]

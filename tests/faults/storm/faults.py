@@ -77,6 +77,8 @@ class Faults:
     def _ail(self, name, server, ailment, seconds):
         eventually(self._targets, seconds=180)
         server.ailment = ailment
+        if server is self.stage.shop:
+            self._let_writes_reach(len(server.ledger) + 1)
         time.sleep(seconds)
         server.ailment = None
         self.done[f"{name} {ailment}s"] += 1

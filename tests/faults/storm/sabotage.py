@@ -27,14 +27,17 @@ def doubt():
     finish, sending.finish = sending.finish, finish_surely
 
 
-def recovery():
-    """A run that a dead process held is let go without an answer."""
+def silence():
+    """Some conversations count as answered, though no run took place."""
     from apps.inbox.runs import waking
 
-    def forget(conversation, *, again=False):
-        (waking.thread.rest if again else start_run)(conversation)
+    def start_some(conversation, **options):
+        if conversation.name[-1] in "135":
+            waking.thread.rest(conversation)
+        else:
+            start_run(conversation, **options)
 
-    start_run, waking.start_run = waking.start_run, forget
+    start_run, waking.start_run = waking.start_run, start_some
 
 
 def notices():
@@ -44,7 +47,7 @@ def notices():
     sockets._may_hear = lambda _, notice: notice["type"] == "approval.created"
 
 
-BREAKS = {each.__name__: each for each in (claim, doubt, recovery, notices)}
+BREAKS = {each.__name__: each for each in (claim, doubt, silence, notices)}
 
 
 class Saboteur(AppConfig):
