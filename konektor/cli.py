@@ -11,6 +11,8 @@ from django.core.management import execute_from_command_line
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "konektor.settings")
+    # httpx would load its own command line, and with it rich, click and pygments.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     command, arguments = sys.argv[1:2], sys.argv[2:]
     try:
         if command == ["demo"]:

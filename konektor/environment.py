@@ -28,6 +28,7 @@ _DATABASE_OPTIONS: dict[str, dict[str, Any]] = {
         # Writers queue at BEGIN, so a transaction never acts on rows that have since changed.
         "transaction_mode": "IMMEDIATE",
         "timeout": 20,
+        "cached_statements": 512,
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
     },
     "django.db.backends.postgresql": {

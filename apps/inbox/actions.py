@@ -3,6 +3,7 @@
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models.functions import Coalesce
 
 from apps.activity.models import CallStatus
 from apps.inbox import away, events, thread
@@ -44,7 +45,9 @@ def hand_back(actor: Actor, conversation_id: str | UUID) -> Conversation:
     if conversation.status not in (Status.HANDED_OVER, Status.CLOSED):
         return conversation
     spoken = conversation.messages.filter(kind__in=(Kind.CUSTOMER, Kind.AGENT, Kind.STAFF))
-    last_speaker = spoken.order_by("-position").values_list("kind", flat=True).first()
+    # In the model's order: a reply comes right after the last message that it had read.
+    latest_first = spoken.order_by(Coalesce("answers", "position").desc(), "-position")
+    last_speaker = latest_first.values_list("kind", flat=True).first()
     thread.add(
         conversation, Kind.EVENT, f"{actor.name} handed this to the agent.", author=actor.name
     )

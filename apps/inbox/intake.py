@@ -13,7 +13,7 @@ from apps.inbox.runs.waking import wake
 from apps.workspaces.models import Workspace
 from apps.workspaces.runtime import capacity, locks, rows
 from konektor.services.errors import Conflict, Refusal
-from konektor.services.policy.customers import VERIFIED_BY
+from konektor.services.policy.customers import BY_LOOKUP, VERIFIED_BY, usable
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,11 +43,16 @@ def accept_message(
     if conversation is None and locks.take_turns(workspace.pk, str(channel), name):
         conversation = _locked(workspace, channel, name)
     if conversation is None:
-        conversation = Conversation(
-            workspace_id=workspace.pk, channel=channel, name=name, status=Status.ANSWERED
+        conversation = rows.new(
+            Conversation,
+            workspace_id=workspace.pk,
+            channel=channel,
+            name=name,
+            status=Status.ANSWERED,
         )
         agent = agent or DEFAULT_AGENT
-    _identify(conversation, customer or {})
+    if customer:
+        _identify(conversation, customer)
     if agent:
         _assign(workspace, conversation, agent)
 
@@ -75,15 +80,21 @@ def _locked(workspace: Workspace, channel: Channel, name: str) -> Conversation |
 
 
 def _identify(conversation: Conversation, customer: Mapping[str, Any]) -> None:
-    known = conversation.customer.get("id")
-    if known is not None and customer.get("id", known) != known:
+    stored = conversation.customer
+    # A guest's id of 0 says nothing, so it neither clashes with a real one nor replaces it.
+    real = usable(customer)
+    given = {
+        n: v for n, v in customer.items() if n != VERIFIED_BY and (n in real or n not in stored)
+    }
+    known = usable(stored).get("id")
+    if known is not None and given.get("id", known) != known:
         raise Conflict(
             "customer_mismatch",
             "This conversation belongs to another customer. Start a new conversation for this one.",
         )
-    conversation.customer = {**conversation.customer, **customer}
-    if "id" in customer and VERIFIED_BY not in customer:
-        conversation.customer.pop(VERIFIED_BY, None)  # The sender now vouches for it.
+    # The sender vouches for its own values, and not for what a look-up had found before.
+    vouches = "id" in real and stored.get(VERIFIED_BY) == BY_LOOKUP
+    conversation.customer = given if vouches else stored | given
 
 
 def _assign(workspace: Workspace, conversation: Conversation, slug: str) -> None:

@@ -30,9 +30,9 @@ def add(conversation: Conversation, kind: Kind, text: str = "", **fields: Any) -
     conversation.length += 1
     if kind == Kind.CUSTOMER:
         conversation.unread += 1
-    message = Message(
-        conversation=conversation, position=conversation.length, kind=kind, text=text, **fields
-    )
+    place = {"conversation_id": conversation.pk, "position": conversation.length}
+    message = rows.new(Message, kind=kind, text=text, **place, **fields)
+    message._state.fields_cache["conversation"] = conversation
     if kind in ROLES:
         conversation.preview = message.gist[:200]
     events.message_added.emit(rows.insert(message))

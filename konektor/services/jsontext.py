@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 from typing import Any
 
 import orjson
@@ -10,7 +9,8 @@ import orjson
 MAX_DEPTH = 64
 
 # orjson reads an integer beyond 64 bits as a float, which would alter an id.
-_LONG_NUMBER = re.compile(rb"\d{19}")
+_LONG_NUMBER = b"0" * 19
+_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 
 
 def loads(text: bytes | str, *, max_depth: int = MAX_DEPTH) -> Any:
@@ -20,7 +20,8 @@ def loads(text: bytes | str, *, max_depth: int = MAX_DEPTH) -> Any:
     value = orjson.loads(data)
     if data.count(b"{") + data.count(b"[") > max_depth and _deeper_than(value, max_depth):
         raise ValueError(f"it is nested more than {max_depth} levels deep")
-    return json.loads(data, parse_float=_finite) if _LONG_NUMBER.search(data) else value
+    is_exact = _LONG_NUMBER not in data.translate(_DIGITS_AS_ZEROS)
+    return value if is_exact else json.loads(data, parse_float=_finite)
 
 
 def dumps(value: Any) -> str:

@@ -178,3 +178,17 @@ def test_notes_assignment_and_reopening_over_rest(team, new_team, model):
     assert ok(team.post("/conversations/c1/assign", {"member": None}))["assignee"] is None
     ok(team.post("/conversations/c1/close"))
     assert ok(team.post("/conversations/c1/reopen"))["status"] == "handed_over"
+
+
+def test_handing_back_answers_a_question_that_came_during_an_earlier_reply(team, model):
+    release = threading.Event()
+    model.will(lambda _: release.wait(10) and "First answer", Reply({"error": "bad"}, 400))
+    team.post("/messages", {"conversation": "c1", "text": "One"})
+    eventually(lambda: model.asked)
+    team.post("/messages", {"conversation": "c1", "text": "Two"})
+    release.set()
+    eventually(lambda: team.thread()["status"] == "handed_over")
+
+    ok(team.post("/conversations/c1/hand-back"))
+
+    eventually(lambda: team.texts()[-1] == "Done: Two")

@@ -183,3 +183,17 @@ def test_a_key_for_development_does_not_act_in_production(team):
     key = team.new_key("decide", "converse", environment="dev")
 
     assert refusal(key.approve(team.ask_refund()), 403) == "wrong_environment"
+    assert (
+        refusal(key.post("/messages", {"conversation": "c2", "text": "Hi"}), 403)
+        == "wrong_environment"
+    )
+    assert len(team.all("/conversations")) == 1
+
+
+def test_a_key_that_is_fixed_to_a_customer_converses_as_that_customer(team):
+    key = team.new_key("converse", customer={"id": "7"})
+
+    other = key.post("/messages", {"conversation": "c1", "text": "Hi", "customer": {"id": "8"}})
+    key.say("Hi")
+
+    assert (refusal(other, 403), team.thread()["customer"]) == ("customer_fixed", {"id": "7"})

@@ -315,3 +315,17 @@ def test_an_empty_list_does_not_tell_that_a_record_exists(team, shop):
     shop.on("GET", "/orders/1", {"customer_id": 8, "refunds": []})
 
     assert ok(team.call("Get order", {"order": "1"}))["code"] == "not_found"
+
+
+def test_a_guests_zero_id_goes_on_after_a_look_up_and_a_signed_id_starts_afresh(team, orders):
+    add_identifying_tool(team)
+    ask(team, "find_me", {"order": "1001", "email": "seven@example.com"}, customer={"id": 0})
+
+    team.say("More", customer={"id": 0})
+    assert (team.thread()["customer"]["id"], team.thread()["customer"]["verified_by"]) == (
+        "7",
+        "lookup",
+    )
+
+    team.say("Signed in", customer={"id": 7})
+    assert team.thread()["customer"] == {"id": "7"}

@@ -6,6 +6,7 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from apps.agents.roster import roster_of
 from apps.inbox import actions
 from apps.inbox.api.shapes import (
     AssignmentSerializer,
@@ -64,10 +65,12 @@ class Messages(ConverseEndpoint):
                 given["conversation"],
                 given["text"],
                 sender_id=given.get("id"),
-                customer=given.get("customer"),
+                customer=actor.vouched_customer(given.get("customer")),
                 agent=given.get("agent"),
                 attachments=given["attachments"],
             )
+            if agent := roster_of(actor.workspace).by_id.get(accepted.conversation.agent_id):
+                actor.require_environment(agent.row.environment)  # Refusing undoes the unit.
             if seconds and accepted.conversation.status == Status.WORKING:
                 return accepted, None
             return accepted, read_turn(accepted.conversation.pk, accepted.position)

@@ -10,7 +10,9 @@ from apps.workspaces.api.serializers import CustomerField
 
 
 class IncomingMessageSerializer(serializers.Serializer[Any]):
-    conversation = serializers.CharField(max_length=255, help_text="Your id for the conversation.")
+    conversation = serializers.RegexField(
+        r"^[^\r\n]*$", max_length=255, help_text="Your id for the conversation."
+    )
     text = serializers.CharField(
         trim_whitespace=False,
         required=False,

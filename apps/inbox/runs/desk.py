@@ -93,7 +93,8 @@ class AgentDesk:
         self.check_budget(completion)
         usage = completion.usage
         rows.insert(
-            ModelUse(
+            rows.new(
+                ModelUse,
                 workspace_id=self.workspace.pk,
                 conversation_id=self.conversation.pk,
                 model=self.agent.model.endpoint.name if self.agent.model else "",

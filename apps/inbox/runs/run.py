@@ -62,23 +62,32 @@ def give_up(conversation: Conversation, ending: HandOver, *, read_up_to: int | N
 @broker.task("answer")
 async def answer(conversation_id: str, token: str) -> None:
     with leases.hold(token), span("run", conversation_id=conversation_id):
-        run = await unit(_begin, UUID(conversation_id), token)
-        while isinstance(run, float):
-            await asyncio.sleep(run)
-            run = await unit(_begin, UUID(conversation_id), token)
-        if not isinstance(run, Run):
-            return
         try:
-            steps = run.workspace.limits.steps - run.conversation.steps_used
-            model = run.agent.model
-            ending = await advance(model, run, steps) if model else HandOver(NO_MODEL)
+            await _answer(UUID(conversation_id), token)
         except DatabaseDown:
             raise  # The lease lapses, and the run is taken up from its last stored step.
         except Exception:
             log.exception("The run of conversation %s broke off", conversation_id)
-            ending = HandOver("Konektor failed while answering. Its log has the cause.")
-        if not run.over:
-            await unit(run.end, ending)
+            await unit(_break_off, UUID(conversation_id), token)
+
+
+async def _answer(conversation_id: UUID, token: str) -> None:
+    run = await unit(_begin, conversation_id, token)
+    while isinstance(run, float):
+        await asyncio.sleep(run)
+        run = await unit(_begin, conversation_id, token)
+    if not isinstance(run, Run):
+        return
+    model, steps = run.agent.model, run.workspace.limits.steps - run.conversation.steps_used
+    ending = await advance(model, run, steps) if model else HandOver(NO_MODEL)
+    if not run.over:
+        await unit(run.end, ending)
+
+
+def _break_off(conversation_id: UUID, token: str) -> None:
+    if conversation := rows.first(Conversation, id=conversation_id, run_token=token, lock=True):
+        give_up(conversation, HandOver("Konektor failed while answering. Its log has the cause."))
+        thread.save(conversation)
 
 
 @dataclass(kw_only=True)

@@ -8,6 +8,7 @@ from apps.activity.models import Call
 from apps.tools.calls.proposals import Proposal, propose
 from apps.tools.catalogue import Caller, LiveTool
 from apps.workspaces.models import Workspace
+from apps.workspaces.runtime import rows
 from konektor.services.errors import Refusal
 from konektor.services.policy.customers import key_of
 from konektor.services.policy.masks import Masks
@@ -78,7 +79,8 @@ def add_hidden(call: Call, texts: Iterable[str]) -> None:
 
 
 def new_call(workspace: Workspace, caller: Caller, tool_name: str, tool: LiveTool | None) -> Call:
-    return Call(
+    return rows.new(
+        Call,
         workspace_id=workspace.pk,
         tool_id=tool.row.pk if tool else None,
         tool_name=tool_name,

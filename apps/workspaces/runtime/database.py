@@ -16,7 +16,14 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, ParamSpec, TypeVar
 
-from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db import (
+    DEFAULT_DB_ALIAS,
+    InterfaceError,
+    OperationalError,
+    connection,
+    connections,
+    transaction,
+)
 
 from apps.workspaces.runtime.trail import carried
 
@@ -114,20 +121,33 @@ def _drop_if_dead() -> None:
 
 
 def _commit(batch: list[_Unit]) -> None:
+    connection.clean_savepoints()  # Their names then repeat, and SQLite keeps them compiled.
     with transaction.atomic():
         if len(batch) == 1:
             batch[0].result = batch[0].work()
         else:
             for each in batch:
-                try:
-                    with transaction.atomic():
-                        each.result = each.work()
-                except Exception as error:
-                    each.error = error
-                    remembered().clear()
-        # A full disk can undo the whole transaction from inside one savepoint.
+                _under_savepoint(each, connections[DEFAULT_DB_ALIAS])
         if transaction.get_rollback():
             raise OperationalError("The database rolled the transaction back.")
+
+
+def _under_savepoint(each: _Unit, database: Any) -> None:
+    """As a nested atomic(), which would have SQLite compile two new statements every time."""
+    driver, hooks = database.connection, len(database.run_on_commit)
+    with database.wrap_database_errors:
+        driver.execute("SAVEPOINT unit")
+        try:
+            each.result = each.work()
+            database.validate_no_broken_transaction()
+        except Exception as error:
+            each.error = error
+            # If a full disk has undone the whole transaction, this fails, and the batch with it.
+            driver.execute("ROLLBACK TO unit")
+            database.needs_rollback = False
+            del database.run_on_commit[hooks:]
+            remembered().clear()
+        driver.execute("RELEASE unit")
 
 
 def _resolve(batch: list[_Unit]) -> None:

@@ -32,7 +32,7 @@ def select(
     """
     statement = _select(model, fixed, tuple(where), order_by, limit, lock)
     found, _ = statement.run(list(where.values()))
-    return [_stored(model, statement.fields_of(row)) for row in found]
+    return [_stored(_instance(model, statement.fields_of(row))) for row in found]
 
 
 def first(
@@ -49,13 +49,20 @@ def one(model: type[M], *, lock: bool = False, **where: Any) -> M:
     return found
 
 
+def new(model: type[M], **fields: Any) -> M:
+    """As `model(**fields)`, with relations given by their ids."""
+    fixed, made = _defaults(model)
+    assert fields.keys() <= fixed.keys(), fields.keys() - fixed.keys()
+    fresh = {name: make() for name, make in made if name not in fields}
+    return _instance(model, fixed | fresh | fields)
+
+
 def insert(row: M) -> M:
     statement, names = _insert(type(row))
     returned, _ = statement.run([getattr(row, n) for n in names])
     if returned:
         row.pk = returned[0][0]
-    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
-    return row
+    return _stored(row)
 
 
 def update(row: models.Model, *, only_if: Mapping[str, Any] | None = None, **values: Any) -> bool:
@@ -69,13 +76,28 @@ def update(row: models.Model, *, only_if: Mapping[str, Any] | None = None, **val
     return bool(count)
 
 
-def _stored(model: type[M], fields: dict[str, Any]) -> M:
+def _instance(model: type[M], fields: dict[str, Any]) -> M:
     """As unpickling does it: the constructor would set each field through its descriptor."""
     row = model.__new__(model)
     row.__dict__ = fields
     row._state = ModelState()
+    return row
+
+
+def _stored(row: M) -> M:
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
     return row
+
+
+@cache
+def _defaults(model: type[models.Model]) -> tuple[dict[str, Any], list[tuple[str, Any]]]:
+    fields = model._meta.concrete_fields
+    made = [
+        (field.attname, field.default)
+        for field in fields
+        if field.has_default() and callable(field.default)
+    ]
+    return {field.attname: field.get_default() for field in fields}, made
 
 
 def _slots(model: type[models.Model], names: Iterable[str], start: int = 0) -> dict[str, Slot]:

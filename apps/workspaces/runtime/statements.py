@@ -5,6 +5,7 @@ would be most of its cost. There the common column types are converted directly,
 exactly what Django stores.
 """
 
+import threading
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -20,6 +21,16 @@ Convert = Callable[[Any], Any]
 
 _AS_THEY_ARE = (models.CharField, models.TextField, models.IntegerField, models.BooleanField)
 _uuid = lru_cache(maxsize=4_096)(UUID)  # A turn reads the same few ids many times.
+
+
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        self.connection: Any = connections[
+            DEFAULT_DB_ALIAS
+        ]  # Django's look-up is slower than a query.
+
+
+_thread = _PerThread()
 
 
 class Slot(models.Expression):
@@ -56,7 +67,7 @@ class Statement:
         for place, index, write in self._slots:
             value = values[index]
             parameters[place] = write(value) if write and value is not None else value
-        connection = connections[DEFAULT_DB_ALIAS]
+        connection = _thread.connection
         if connection.connection is None:
             connection.ensure_connection()
         connection.validate_no_broken_transaction()
