@@ -77,7 +77,7 @@ def test_a_look_up_and_an_ownership_rule_guard_a_refund(team, shop, page, form):
     form.fill({"Whose records it may show or change": "Only this customer's own"})
     form.fill({"Part that names the owner": "customer_id", "Look-up": "Check stock"})
     form.press("Save")
-    expect(page.locator("#summary")).to_contain_text("needs “code”")
+    expect(page.locator("#summary")).to_contain_text("Say which of this tool's parameters")
     form.fill({"The look-up's “code” is": "order"})
     form.save()
 
