@@ -8,11 +8,15 @@ from importlib import import_module
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
 
+# Libraries load these if they can, at a cost in memory and start-up time: httpx its command line,
+# and DRF the PostgreSQL driver for column types that Konektor does not use.
+_UNUSED = ("httpx._main", "django.contrib.postgres.fields")
+
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "konektor.settings")
-    # httpx would load its own command line, and with it rich, click and pygments.
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+    for module in _UNUSED:
+        sys.modules.setdefault(module, None)  # type: ignore[arg-type]
     command, arguments = sys.argv[1:2], sys.argv[2:]
     try:
         if command == ["demo"]:

@@ -49,7 +49,7 @@ def one(model: type[M], *, lock: bool = False, **where: Any) -> M:
     return found
 
 
-def new(model: type[M], **fields: Any) -> M:
+def new(model: type[M], /, **fields: Any) -> M:
     """As `model(**fields)`, with relations given by their ids."""
     fixed, made = _defaults(model)
     assert fields.keys() <= fixed.keys(), fields.keys() - fixed.keys()
