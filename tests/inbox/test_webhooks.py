@@ -42,6 +42,7 @@ def test_messages_are_what_the_customer_can_see(team, model, shop):
         "role": "agent",
         "text": "Ada 7 👕",
         "position": 3,
+        "attachments": [],
     }
 
 
