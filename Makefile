@@ -7,7 +7,7 @@ PYTHON ?= $(shell for name in python3 python3.11 python3.12 python3.13 python3.1
 	$$name -c '$(NEW_ENOUGH)' 2>/dev/null && echo $$name && break; done)
 NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11))
 
-.PHONY: help install demo test test-postgres faults check real-model requirements
+.PHONY: help install demo test test-postgres faults check wheel real-model screenshots requirements
 
 help:
 	@echo "make demo          Run Konektor with a sample shop. PORT=8001 picks another port."
@@ -15,8 +15,11 @@ help:
 	@echo "make test          Run the tests."
 	@echo "make test-postgres Run them on a throwaway PostgreSQL."
 	@echo "make faults        Kill Konektor under load, and check that it lost nothing."
+	@echo "make bench         Time every feature. OPTIONS=--help lists the choices."
 	@echo "make check         Check style, types, layers, migrations and the API's schema."
+	@echo "make wheel         Build dist/*.whl, and try it in an empty environment."
 	@echo "make real-model    Have the agent use a tool with a real model. See docs/models.md."
+	@echo "make screenshots   Take the pictures in docs/images again."
 	@echo "make requirements  Pin the dependencies of pyproject.toml again."
 
 install: .venv/base.installed
@@ -33,6 +36,9 @@ test-postgres: .venv/dev.installed
 faults: .venv/dev.installed
 	$(BIN)/python -m tests.faults.storm $(OPTIONS)
 
+bench: .venv/dev.installed
+	@$(BIN)/python -m tests.benchmarks $(OPTIONS)
+
 check: .venv/dev.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -42,8 +48,16 @@ check: .venv/dev.installed
 		$(BIN)/konektor makemigrations --check --dry-run && \
 		$(BIN)/konektor spectacular --validate --fail-on-warn --file /dev/null
 
+wheel: .venv/dev.installed
+	rm -f dist/konektor-*.whl
+	$(BIN)/python -m pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir dist .
+	$(BIN)/python -m tests.whole.installing dist/konektor-*.whl
+
 real-model: .venv/base.installed
 	@$(BIN)/python -m scripts.real_model $(if $(URL),--url "$(URL)") $(if $(MODEL),--model "$(MODEL)")
+
+screenshots: .venv/dev.installed
+	@$(BIN)/python -m scripts.screenshots
 
 requirements: | $(BIN)/pip
 	$(PIP_INSTALL) uv

@@ -1,6 +1,6 @@
 """Pass rates and timings of the importers on a folder of real files.
 
-    python -m tests.benchmarks.corpus FOLDER
+    python -m tests.benchmarks --corpus FOLDER
 
 The folder holds `curl.jsonl` (commands, with the request that curl sent), `openapi/` and `wsdl/`.
 Requests are built and compared, never sent.
@@ -9,9 +9,7 @@ Requests are built and compared, never sent.
 import base64
 import email
 import json
-import sys
 import time
-from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from apps.tools.importers import read_import
@@ -21,7 +19,7 @@ from konektor.services.limits import Limits
 from tests.tools.importers.previews import preview
 
 
-def main(folder):
+def run(folder):
     if (folder / "curl.jsonl").exists():
         report_curl([json.loads(line) for line in (folder / "curl.jsonl").open(encoding="utf-8")])
     for kind in ("openapi", "wsdl"):
@@ -134,7 +132,3 @@ def report_document(kind, path):
     for operation, reason in problems:
         print(f"      {operation}: {reason}")
     return built, total
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))
