@@ -8,7 +8,7 @@ import tempfile
 
 from tests.support.databases import new_database
 
-for name in [name for name in os.environ if name.startswith("KONEKTOR_")]:
+for name in [name for name in os.environ if name.startswith(("KONEKTOR_", "OTEL_"))]:
     del os.environ[name]
 for name in ("DATABASE_URL", "REDIS_URL"):
     os.environ.pop(name, None)
