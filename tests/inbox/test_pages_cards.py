@@ -48,6 +48,17 @@ def test_a_card_reads_in_plain_words(team, shop):
         assert words in card
 
 
+def test_amounts_read_as_money_in_the_list_and_among_other_changes(team):
+    team.add_refund(parameters=[parameter("order"), parameter("amount", "money", currency="USD")])
+    ok(team.approve(team.ask_refund(12.5, "last-week", customer=ANA)))
+    team.ask_refund(63.9, customer=ANA)
+
+    html = team.signed_in().get("/inbox/").text
+
+    assert "Order: 1002, Amount: $63.90" in html
+    assert "Order: 1002, Amount: $12.50" in html
+
+
 def test_a_card_names_its_twin_and_the_customers_other_writes(team):
     team.add_refund()
     ok(team.approve(team.ask_refund(5, "last-week", customer=ANA)))

@@ -2,15 +2,19 @@ from datetime import datetime
 from typing import Any
 
 from django import template
+from django.http import HttpRequest
 from django.template.defaultfilters import date
 from django.utils import timezone
 
-from apps.activity.models import CallStatus
+from apps.activity.models import Call, CallStatus
 from apps.inbox.budget import budget_and_use
 from apps.inbox.models import Status
 from apps.inbox.pages.lists import MOST_COUNTED
 from apps.tools.calls.card_facts import label_of
+from apps.tools.catalogue import catalogue_of
+from apps.workspaces.signed_in import actor_of
 from konektor.services import jsontext
+from konektor.services.executor import money
 
 register = template.Library()
 register.simple_tag(budget_and_use)
@@ -64,6 +68,19 @@ def pairs(values: Any) -> list[tuple[str, str]]:
     if not isinstance(values, dict):
         return []
     return [(name, as_text(value)) for name, value in values.items()]
+
+
+@register.filter
+def shown_values(call: Call, request: HttpRequest) -> Any:
+    """Its arguments with amounts as money. A masked one is text, and stays as it is."""
+    tools = catalogue_of(actor_of(request).workspace).by_id
+    if call.tool_id not in tools or not isinstance(call.arguments, dict):
+        return call.arguments
+    return call.arguments | {
+        one.name: money.for_people(one, call.arguments[one.name])
+        for one in tools[call.tool_id].definition.parameters
+        if one.type == "money" and type(call.arguments.get(one.name)) in (int, float)
+    }
 
 
 @register.filter
