@@ -95,3 +95,8 @@ def browsers(chromium, monkeypatch):
     with Browsers(chromium) as opened:
         yield opened
     assert opened.errors == []
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Bytes can hold the time, as gzip's do, and every worker must collect the same names."""
+    return argname if isinstance(val, bytes) or (isinstance(val, str) and len(val) > 60) else None
