@@ -60,7 +60,11 @@ def credentials_for(
         profile = _auth_profile(_auth_profiles(workspace), definition)
         auth, owner_id = profile.auth_with_secrets, profile.pk
     certificate = _certificate(workspace, definition) if definition.mtls_profile else None
-    tokens = _tokens(workspace, owner_id, auth) if auth.kind in OAUTH_KINDS else None
+    tokens = None
+    if auth.kind in OAUTH_KINDS:
+        hosts = _certificate_profile(workspace, definition).origins if certificate else ()
+        presented = certificate if _origin_of(auth.token_url) in hosts else None
+        tokens = _tokens(workspace, owner_id, auth, presented)
     return Credentials(auth, secrets, certificate, tokens)
 
 
@@ -94,17 +98,21 @@ def _certificate_profiles(workspace: Workspace) -> dict[str, CertificateProfile]
 
 
 @per_revision
-def _token_sources(workspace: Workspace) -> dict[UUID, StoredTokens]:
+def _token_sources(
+    workspace: Workspace,
+) -> dict[tuple[UUID, ClientCertificate | None], StoredTokens]:
     return {}
 
 
-def _tokens(workspace: Workspace, owner_id: UUID | None, auth: Auth) -> TokenSource:
+def _tokens(
+    workspace: Workspace, owner_id: UUID | None, auth: Auth, certificate: ClientCertificate | None
+) -> TokenSource:
     if owner_id is None:
-        return UnstoredTokens(auth)
-    sources = _token_sources(workspace)
-    if owner_id not in sources or sources[owner_id].auth != auth:
-        sources[owner_id] = StoredTokens(workspace.pk, owner_id, auth)
-    return sources[owner_id]
+        return UnstoredTokens(auth, certificate)
+    sources, key = _token_sources(workspace), (owner_id, certificate)
+    if key not in sources or sources[key].auth != auth:
+        sources[key] = StoredTokens(workspace.pk, owner_id, auth, certificate)
+    return sources[key]
 
 
 def _auth_profile(profiles: Mapping[str, AuthProfile], definition: ToolDefinition) -> AuthProfile:

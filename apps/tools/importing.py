@@ -1,6 +1,6 @@
 """An import as staff see it, without its secrets, and saving the operations that they pick."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -15,8 +15,9 @@ from apps.tools.saving import save_tool
 from apps.workspaces.access import Actor
 from apps.workspaces.models import Scope, Workspace
 from konektor.services.errors import Refusal
-from konektor.services.executor.definition import Header, QueryPair, ToolDefinition
-from konektor.services.executor.secrets import slot_of, split_secrets, with_secrets
+from konektor.services.executor.definition import ToolDefinition
+from konektor.services.executor.lifting import lift_secrets
+from konektor.services.executor.secrets import filled_pairs, split_secrets, with_secrets
 from konektor.services.executor.urls import split_url
 from konektor.services.net.egress import AddressRefused, origin_of
 
@@ -49,10 +50,15 @@ class Offer:
         words = {"name": name or self.definition.name, "description": description}
         return replace(self, definition=self.definition.model_copy(update=words))
 
+    def lifted(self) -> "Offer":
+        """With the credentials that were pasted in its body among its secrets."""
+        definition, secrets = split_secrets(lift_secrets(self.definition))
+        return replace(self, definition=definition, secrets=self.secrets | secrets)
+
     def inputs(self) -> list[dict[str, Any]]:
         hidden = list(self.secrets.values())
         return [
-            vars(each) | ({"example": None} if each.example in hidden else {})
+            vars(each) | ({"example": None} if str(each.example).strip() in hidden else {})
             for each in self.candidate.inputs
         ]
 
@@ -63,7 +69,7 @@ class Shared:
 
     base_url: str = ""  # Blank leaves each its own.
     auth: Mapping[str, Any] | None = None  # None leaves each its own.
-    secrets: Mapping[str, str] = field(default_factory=dict)  # Of headers and query pairs, by slot.
+    secrets: Mapping[str, str] = field(default_factory=dict)  # Those besides `auth`, by slot.
 
 
 class Reading:
@@ -108,6 +114,7 @@ class Reading:
 
 def completed(offer: Offer, shared: Shared) -> dict[str, Any]:
     """The tool with its secrets, ready to save."""
+    offer = offer.lifted()
     definition, base = offer.definition, shared.base_url.strip()
     if base and "://" not in base:
         base = f"https://{base}"
@@ -120,8 +127,7 @@ def completed(offer: Offer, shared: Shared) -> dict[str, Any]:
         "url": url,
         "enabled": False,
         "auth": with_secrets(definition.auth, secrets),
-        "headers": _filled(definition.headers, secrets),
-        "query": _filled(definition.query, secrets),
+        **filled_pairs(definition, secrets),
     }
     tool = definition.model_copy(update=changes).as_json()
     return tool if shared.auth is None else tool | {"auth": shared.auth}
@@ -156,15 +162,6 @@ def _explained(refusal: Refusal, offer: Offer, shared: Shared) -> Refusal:
 
 def _about(what: str, refusal: Refusal) -> Refusal:
     return Refusal(refusal.code, f"{what}: {refusal.detail}", fields=refusal.fields)
-
-
-def _filled(
-    pairs: Iterable[Header | QueryPair], secrets: Mapping[str, str]
-) -> list[Header | QueryPair]:
-    return [
-        pair.model_copy(update={"value": secrets.get(slot_of(pair), "")}) if pair.secret else pair
-        for pair in pairs
-    ]
 
 
 def _is_same_origin(url: str, other: str) -> bool:

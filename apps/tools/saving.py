@@ -18,6 +18,7 @@ from apps.workspaces.runtime.process import egress
 from konektor.services.errors import Conflict, Refusal
 from konektor.services.executor.checks import check_definition
 from konektor.services.executor.definition import ToolDefinition
+from konektor.services.executor.lifting import lift_secrets
 from konektor.services.executor.parsing import parse_definition
 from konektor.services.executor.secrets import secret_slots, split_secrets
 from konektor.services.executor.wire_names import wire_name
@@ -34,7 +35,7 @@ class CheckedTool:
 
 def check_tool(workspace: Workspace, data: Mapping[str, Any], stored: Tool | None) -> CheckedTool:
     """Every rule that one tool must meet. A blank secret keeps the one that `stored` has."""
-    whole = parse_definition(data)
+    whole = lift_secrets(parse_definition(data))
     check_definition(whole, workspace.limits, egress)
     definition, typed = split_secrets(whole)
     check_policy(definition, egress)
@@ -172,6 +173,8 @@ def _complete_secrets(
             missing[path] = [
                 "The address has changed, so enter this secret again."
                 if stored and moved and slot in stored.secrets
+                else f"Enter the secret “{slot.removeprefix('body.')}” that the body uses."
+                if slot.startswith("body.")
                 else "Enter the token, key or password that your system expects here."
             ]
     if missing:

@@ -18,6 +18,7 @@ from konektor.services.errors import Refusal
 from konektor.services.executor import oauth
 from konektor.services.executor.definition import Auth
 from konektor.services.executor.secrets import with_secrets
+from konektor.services.net.connections import ClientCertificate
 
 EARLY_SECONDS = 60
 POLL_SECONDS = 0.05
@@ -55,9 +56,10 @@ class UnstoredTokens:
     """For a test of settings that are not saved."""
 
     auth: Auth
+    certificate: ClientCertificate | None = None
 
     async def access_token(self, *, rejected: str | None = None) -> str:
-        return (await oauth.fetch_token(network, self.auth)).access_token
+        return (await oauth.fetch_token(network, self.auth, self.certificate)).access_token
 
 
 @dataclass(slots=True, repr=False)
@@ -67,6 +69,7 @@ class StoredTokens:
     workspace_id: UUID
     owner_id: UUID
     auth: Auth
+    certificate: ClientCertificate | None = None
     _held: Held = Held()
     _renewals: dict[str | None, asyncio.Task[Held | Refusal]] = field(default_factory=dict)
 
@@ -141,8 +144,8 @@ class StoredTokens:
 
     async def _ask(self, old: Held) -> oauth.Token:
         if self.auth.kind == "oauth2":
-            return await oauth.fetch_token(network, self.auth)
-        return await oauth.refresh_token(network, self.auth, old.refresh_token)
+            return await oauth.fetch_token(network, self.auth, self.certificate)
+        return await oauth.refresh_token(network, self.auth, old.refresh_token, self.certificate)
 
 
 def _release(row: StoredToken, held: Held | None, *, revoked: bool = False) -> None:

@@ -45,6 +45,7 @@ def test_no_setting_of_a_tool_lacks_a_field_by_accident():
         "body": definition.Body,
         "graphql": definition.GraphQL,
         "soap": definition.Soap,
+        "body_secrets": definition.BodySecret,
         "auth": definition.Auth,
         "circuit_breaker": definition.CircuitBreaker,
         "rules": definition.Rule,

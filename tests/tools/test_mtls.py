@@ -56,6 +56,19 @@ def test_a_tool_presents_its_certificate(team, bank):
     assert refusal(team.delete(f"/mtls-profiles/{profile['id']}"), 409) == "profile_in_use"
 
 
+def test_a_token_address_gets_the_certificate_only_if_the_profile_lists_it(team, bank, listed):
+    issuer = listed(start_bank())
+    issuer.on("POST", "/token", {"access_token": "token-0123456789"})
+    client = {"client_id": "konektor", "client_secret": "client-secret-0123"}
+    auth = {"kind": "oauth2", "token_url": f"{issuer.url}/token", **client}
+    profile = ok(save(team, bank), 201)
+    team.add_tool(stock_tool(bank, mtls_profile="Bank", auth=auth))
+    assert (check(team), issuer.received) == ("cannot_connect", [])
+    hosts = {"hosts": [bank.address, issuer.address]}
+    ok(team.patch(f"/mtls-profiles/{profile['id']}", hosts | identity()))
+    assert check(team) == "succeeded"
+
+
 def test_the_server_is_trusted_only_through_the_profiles_authority(team, bank):
     ok(save(team, bank, ca=""), 201)
     team.add_tool(stock_tool(bank, mtls_profile="Bank"))

@@ -11,7 +11,7 @@ from apps.agents.text.reading import Bare, Document, FromEnvironment, Path, name
 _SECRET = re.compile(
     r"model/api_key|mtls_profiles/(key|passphrase)"
     r"|(tools|auth_profiles)/auth/(token|value|password|client_secret)"
-    r"|tools/(headers|query)/\d+/value"
+    r"|tools/(headers|query|body_secrets)/\d+/value"
 )
 _FREE_JSON = re.compile(
     r"tools/((body|soap)/(header_)?template|(in|out)put_schema|parameters/\d+/(example|schema))(/|$)"

@@ -50,7 +50,7 @@ def _preview(request: HttpRequest, actor: Actor) -> dict[str, Any]:
     return {
         "source": seal(actor, "import", vars(source)),
         "format": source.format,
-        "operations": [_operation(offer) for offer in reading.offers({})],
+        "operations": [_operation(offer.lifted()) for offer in reading.offers({})],
         "skipped": reading.skipped,
         "room": room_for_tools(actor.workspace),
     }

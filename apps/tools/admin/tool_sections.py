@@ -12,6 +12,7 @@ from apps.tools.admin.tool_pickers import SOURCES
 from apps.tools.admin.tool_policy_sections import IDENTITY, REACH, RULES
 from konektor.services.executor.definition import (
     Body,
+    BodySecret,
     CircuitBreaker,
     Header,
     Parameter,
@@ -54,7 +55,7 @@ _TYPES = {
 }
 
 
-def _blank(part: type[Parameter | Header | QueryPair]) -> dict[str, object]:
+def _blank(part: type[Parameter | Header | QueryPair | BodySecret]) -> dict[str, object]:
     return part(name="-").model_dump(mode="json", by_alias=True) | {"name": ""}
 
 
@@ -145,6 +146,10 @@ _REQUEST = (
           when="protocol=rest body.kind=form,multipart",
           options={"indexed": "tags[0]=a&tags[1]=b", "repeat": "tags=a&tags=b",
                    "comma": "tags=a,b"}),
+    Rows("body_secrets", "secret", blank=_blank(BodySecret), fields=(
+        Field("name", "Name of the secret", kinds.TEXT, example="password"),
+        Field("value", "Secret value", kinds.SECRET),
+    )),
     Rows("query", "query value", blank=_blank(QueryPair), fields=(
         Field("name", "Query name", kinds.TEXT, example="currency"),
         Field("bare", "Send the name alone", kinds.NULL_IF_TICKED, path="value",

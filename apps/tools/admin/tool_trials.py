@@ -20,6 +20,7 @@ from konektor.services.errors import Refusal
 from konektor.services.executor.cutting import shorten
 from konektor.services.executor.definition import ToolDefinition
 from konektor.services.executor.judging import Judge
+from konektor.services.executor.lifting import lift_secrets
 from konektor.services.executor.parsing import parse_definition
 from konektor.services.executor.parts import paths_of, steps_of
 from konektor.services.executor.scrubbing import Scrubber
@@ -86,7 +87,7 @@ def _as_tested(
     data: dict[str, Any], samples: dict[str, str], environment: str, customer: Customer
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The tool and the values that the test will use, so that staff confirm that very request."""
-    definition = in_environment(parse_definition(data), environment)
+    definition = in_environment(lift_secrets(parse_definition(data)), environment)
     moved = definition.as_json()
     if definition.mcp:
         moved["mcp"]["url"] = definition.url

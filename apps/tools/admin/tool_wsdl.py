@@ -10,7 +10,8 @@ from konektor.services.errors import Refusal
 from konektor.services.executor.definition import Soap
 from konektor.services.executor.parsing import parse_definition, parse_part
 
-_ALWAYS_TAKEN = ("soap", "parameters", "reads_only")  # Another operation may change data.
+# Another operation may change data.
+_ALWAYS_TAKEN = ("soap", "parameters", "body_secrets", "reads_only")
 _TAKEN_IF_BLANK = ("name", "description", "url")
 
 

@@ -11,6 +11,7 @@ from apps.tools.importers.results import Candidate, Choice, FilledBy, Input
 from konektor.services.errors import Refusal
 from konektor.services.executor import urls
 from konektor.services.executor.arguments import TYPE_WORDS, converted
+from konektor.services.executor.body_secrets import name_for, placeholder
 from konektor.services.executor.parsing import parse_definition
 from konektor.services.executor.templates import as_text, escape
 
@@ -28,6 +29,7 @@ class Slot:
     required: bool = False  # Whether the request cannot do without it.
     warning: str = ""
     name: str = ""
+    is_credential: bool = False  # Its example is a real one.
 
     @property
     def label(self) -> str:
@@ -40,6 +42,13 @@ class Text:
 
     parts: Sequence[str | Slot]
     encode: Callable[[str], str] = str
+
+
+@dataclass
+class Secret:
+    """A credential in the body, which is still to be entered."""
+
+    path: Path
 
 
 @dataclass
@@ -153,6 +162,8 @@ class _Filling:
             self._omitted.add(slot)
         else:
             parameter = {"name": slot.name} | slot.parameter
+            if slot.is_credential:
+                del parameter["example"]
             if choice.filled_by == "customer":
                 if not choice.source.strip():
                     detail = f"Choose which of the customer's details fills “{slot.name}”."
@@ -167,6 +178,8 @@ class _Filling:
                 return _OMITTED
             case Slot():
                 return self.fill(self._fixed[node]) if node in self._fixed else f"{{{node.name}}}"
+            case Secret():
+                return placeholder(name_for("_".join(map(str, node.path))))
             case Text():
                 return "".join(self._text(part, node.encode) for part in node.parts)
             case str():

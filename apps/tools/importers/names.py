@@ -2,25 +2,11 @@
 
 import re
 
-_CREDENTIAL = re.compile(
-    r"(authorization|(api|access|auth|app|application|client|consumer|secret|private|license"
-    r"|subscription|master|functions)key|secret(id)?|passw(or)?d|pwd|passphrase|credentials?"
-    r"|(api|access|auth|bearer|private|refresh|session|security|csrf|xsrf)token)$"
-)
 _AMOUNT = re.compile(r"amount|(?<![a-z])(total|price|money)")
 
 
-def _letters(name: str) -> str:
-    return re.sub(r"[^a-z]", "", name.lower())
-
-
-def is_surely_credential(name: str) -> bool:
-    """Stricter than the rule for headers: in a query or a body, `externalKey` is a plain value."""
-    return bool(_CREDENTIAL.search(_letters(name)))
-
-
 def is_idempotency_header(name: str) -> bool:
-    return "idempoten" in name.lower() or _letters(name) == "paypalrequestid"
+    return "idempoten" in name.lower() or re.sub(r"[^a-z]", "", name.lower()) == "paypalrequestid"
 
 
 def is_amount(name: str) -> bool:

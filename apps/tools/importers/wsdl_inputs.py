@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from apps.tools.importers.drafts import Draft, Slot
+from apps.tools.importers.drafts import Draft, Secret, Slot
 from apps.tools.importers.openapi.schemas import Schema
 from apps.tools.importers.wsdl_schemas import (
     Described,
@@ -51,8 +51,8 @@ class Inputs:
             if self._is_wrapper(each, shape, path):
                 template[name] = self._fields(each.shape, inner, levels)
             elif name in self._schemas.credentials(shape) or (signs_in and not needed):
-                self._note_credential(inner, "sent empty" if needed else "left out")
-                template |= {name: None} if needed else {}
+                self._note_credential(inner, needed=needed)
+                template |= {name: Secret(inner)} if needed else {}
             elif signs_in or (needed and levels > 1 and _is_one_group(each)):
                 template[name] = self._fields(each.shape, inner, max(levels - 1, min(levels, 1)))
             elif not levels:
@@ -102,7 +102,7 @@ class Inputs:
 
     def _noted(self, described: Described, path: Names) -> Schema:
         for name in described.credentials:
-            self._note_credential((*path, name), "left out")
+            self._note_credential((*path, name), needed=False)
         if described.is_cut:
             self._draft.notes.append(
                 f"“{'.'.join(path) or self._place}” is very large or contains itself, so its "
@@ -110,11 +110,13 @@ class Inputs:
             )
         return described.schema
 
-    def _note_credential(self, path: Names, fate: str) -> None:
-        self._draft.notes.append(
-            f"“{'.'.join(path)}” looks like a credential. The agent never gets one, and an "
-            f"envelope cannot keep one secret, so it is {fate}."
+    def _note_credential(self, path: Names, *, needed: bool) -> None:
+        fate = (
+            "a secret that you enter"
+            if needed
+            else "left out. To send it, write {{secret.NAME}} for it under SOAP details"
         )
+        self._draft.notes.append(f"“{'.'.join(path)}” looks like a credential, so it is {fate}.")
 
 
 def _is_one_group(each: Field) -> bool:

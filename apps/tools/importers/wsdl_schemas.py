@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass, field
 
-from apps.tools.importers.names import is_surely_credential
 from apps.tools.importers.openapi.schemas import (
     INNER_DESCRIPTION_CHARACTERS,
     MOST_LEVELS,
@@ -11,7 +10,7 @@ from apps.tools.importers.openapi.schemas import (
     Schema,
 )
 from konektor.services.executor.cutting import shorten
-from konektor.services.executor.secrets import is_credential_name
+from konektor.services.executor.secrets import is_credential_name, is_surely_credential
 from konektor.services.executor.soap_requests import SPELLINGS, to_number
 from konektor.services.executor.soap_shapes import Field, Scalar, Shape
 

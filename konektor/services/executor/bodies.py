@@ -8,6 +8,7 @@ from urllib.parse import quote_plus
 
 from konektor.services import jsontext
 from konektor.services.errors import Refusal
+from konektor.services.executor.body_secrets import BodyFormat
 from konektor.services.executor.definition import Body, GraphQL
 from konektor.services.executor.templates import as_text, fill, look_up, split
 from konektor.services.executor.values import CallIdentity
@@ -44,6 +45,15 @@ def write_body(
 def graphql_body(graphql: GraphQL, variables: Any) -> str:
     named = {"operationName": graphql.operation_name} if graphql.operation_name else {}
     return jsontext.dumps({"query": graphql.document, **named, "variables": variables})
+
+
+def write_secret(name: str, secret: str, format: BodyFormat) -> str:
+    """For the place of its marker, which in JSON is always between quotes."""
+    if format == "json":
+        return _in_json(secret, before='"')
+    if format == "xml":
+        return _in_xml(name, secret, before="")
+    return quote_plus(secret) if format == "form" else secret
 
 
 def _fields(name: str, value: Any, list_style: str) -> Iterator[tuple[str, str]]:

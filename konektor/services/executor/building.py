@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from konektor.services import jsontext
 from konektor.services.errors import Refusal
-from konektor.services.executor import bodies, templates
+from konektor.services.executor import bodies, body_secrets, templates
 from konektor.services.executor.definition import Body, QueryPair, ToolDefinition
 from konektor.services.executor.urls import UrlTemplate
 from konektor.services.executor.values import CallIdentity, FrozenRequest
@@ -38,15 +38,29 @@ class RequestBuilder:
             self._body = body.model_copy(update={"template": {**(body.template or {}), **rest}})
         self.url = UrlTemplate(definition.url, query)
         self._headers = [header for header in definition.headers if not header.secret]
+        names = [secret.name for secret in definition.body_secrets]
+        self._markers = body_secrets.markers(names)
+        self._inert_markers = body_secrets.markers(names, inert=True)
 
     def build(self, values: Mapping[str, Any], call: CallIdentity) -> FrozenRequest:
         definition = self._definition
         headers = self._fill_headers(values, call)
-        added, text = self._write_body(headers, values, call)
+        if self._markers:
+            self._refuse_forged_markers(headers, values, call)
+        added, text = self._write_body(headers, {**values, **self._markers}, call)
         if definition.idempotency_header:
             added = [*added, (definition.idempotency_header, call.id)]
         url = self.url.fill(values, call)
         return FrozenRequest(definition.method, url, overlaid(headers, added), text)
+
+    def _refuse_forged_markers(
+        self, headers: list[tuple[str, str]], values: Mapping[str, Any], call: CallIdentity
+    ) -> None:
+        """Looks at a whole body, since two values side by side could spell one marker."""
+        _, text = self._write_body(headers, {**values, **self._inert_markers}, call)
+        if body_secrets.MARKER.search(text or ""):
+            detail = "A value holds text that is reserved for this tool's secrets. Remove it."
+            raise Refusal("wrong_type", detail)
 
     def _fill_headers(self, values: Mapping[str, Any], call: CallIdentity) -> list[tuple[str, str]]:
         headers = []

@@ -55,6 +55,7 @@ def check_buildable(definition: ToolDefinition) -> None:
     _check_parameters(definition)
     _check_sendable_headers(definition)
     _check_body(definition)
+    _check_body_secrets(definition)
     in_path = PreparedTool(definition).builder.url.path_names
     _check_placeholders(definition, in_path)
     for index, part in enumerate(definition.response_parts):
@@ -149,6 +150,8 @@ def _check_parameters(definition: ToolDefinition) -> None:
                 "Start a parameter's name with a letter, and use up to 64 letters, digits, “_”, "
                 "“-” or “.”, like product_code.",
             )
+        if name.startswith(templates.SECRET):
+            raise _invalid(f"{field}.name", "“secret.” starts the names of secrets. Rename this.")
         if name in seen:
             raise _invalid(f"{field}.name", f"Two parameters are named “{name}”. Rename one.")
         if parameter.source and not _SOURCE.fullmatch(parameter.source):
@@ -159,7 +162,7 @@ def _check_parameters(definition: ToolDefinition) -> None:
 def _check_placeholders(definition: ToolDefinition, in_path: set[str]) -> None:
     known = {parameter.name for parameter in definition.parameters} | {templates.CALL_KEY}
     for name, field in templates.placed(definition).items():
-        if name not in known:
+        if name not in known and not name.startswith(templates.SECRET):
             detail = f"{{{name}}} is not a parameter yet. Add a parameter named “{name}”."
             raise Refusal("unknown_placeholder", detail, field=field)
     rest = unplaced(definition)
@@ -210,6 +213,19 @@ def _check_body(definition: ToolDefinition) -> None:
     if not is_object and definition.method not in QUERY_METHODS and (rest := unplaced(definition)):
         detail = f"“{rest[0]}” is used nowhere. Write {{{rest[0]}}} in the body, or remove it."
         raise _invalid("body.template", detail)
+
+
+def _check_body_secrets(definition: ToolDefinition) -> None:
+    for name, field in templates.placed(definition).items():
+        if not name.startswith(templates.SECRET):
+            continue
+        if not field.startswith(("body.", "soap.")):
+            detail = f"{{{{{name}}}}} works only in a body. Here, give the value and tick Secret."
+            raise Refusal("unknown_placeholder", detail, field=field)
+        if name == templates.SECRET:
+            raise _invalid(field, "Give the secret a name, like {{secret.password}}.")
+    if definition.body_secrets and definition.kind != "http":
+        raise _invalid("body_secrets", "Code and MCP tools have no secrets in a body. Remove them.")
 
 
 def _check_sendable_headers(definition: ToolDefinition) -> None:

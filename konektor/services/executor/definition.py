@@ -72,6 +72,11 @@ class Body(Part):
     )
 
 
+class BodySecret(Part):
+    name: Name = Field(description="A body or an envelope uses it as `{{secret.NAME}}`.")
+    value: Trimmed = ""
+
+
 class GraphQL(Part):
     document: str
     operation_name: Trimmed = ""
@@ -175,6 +180,7 @@ class ToolDefinition(Part):
     query: list[QueryPair] = []
     headers: list[Header] = []
     body: Body | None = None
+    body_secrets: list[BodySecret] = []
     graphql: GraphQL | None = None
     soap: Soap | None = None
     mcp: Mcp | None = None

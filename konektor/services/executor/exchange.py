@@ -70,7 +70,7 @@ class Exchange:
             return await tokens.access_token(rejected=rejected)
 
     def signature(self, token: str) -> Signature:
-        signature = sign(self.tool.secret_pairs, self.credentials, token)
+        signature = sign(self.tool.secret_pairs, self.tool.body_format, self.credentials, token)
         self.secrets += signature.secrets
         return signature
 

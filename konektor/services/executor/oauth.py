@@ -16,6 +16,7 @@ from konektor.services.executor.scrubbing import Scrubber
 from konektor.services.executor.signing import basic
 from konektor.services.executor.urls import encode, with_query
 from konektor.services.net.client import NetError, Network
+from konektor.services.net.connections import ClientCertificate
 
 TOKEN_SECONDS = 10
 _MAX_BYTES = 65_536
@@ -37,14 +38,19 @@ class TokenError(Refusal):
         self.revoked = revoked
 
 
-async def fetch_token(network: Network, auth: Auth) -> Token:
-    return await _ask(network, auth, {"grant_type": "client_credentials", **_scope(auth)})
+async def fetch_token(
+    network: Network, auth: Auth, certificate: ClientCertificate | None = None
+) -> Token:
+    grant = {"grant_type": "client_credentials", **_scope(auth)}
+    return await _ask(network, auth, grant, certificate)
 
 
-async def refresh_token(network: Network, auth: Auth, refresh_token: str) -> Token:
+async def refresh_token(
+    network: Network, auth: Auth, refresh_token: str, certificate: ClientCertificate | None = None
+) -> Token:
     """The result keeps this refresh token unless the server issued a new one."""
     grant = {"grant_type": "refresh_token", "refresh_token": refresh_token}
-    token = await _ask(network, auth, grant)
+    token = await _ask(network, auth, grant, certificate)
     return replace(token, refresh_token=token.refresh_token or refresh_token)
 
 
@@ -73,7 +79,12 @@ def _scope(auth: Auth) -> dict[str, str]:
     return {"scope": " ".join(auth.scopes)} if auth.scopes else {}
 
 
-async def _ask(network: Network, auth: Auth, grant: dict[str, str]) -> Token:
+async def _ask(
+    network: Network,
+    auth: Auth,
+    grant: dict[str, str],
+    certificate: ClientCertificate | None = None,
+) -> Token:
     headers = [("Content-Type", DEFAULT_TYPES["form"]), ("Accept", "application/json")]
     login = basic(f"{encode(auth.client_id)}:{encode(auth.client_secret)}")
     if auth.client_auth == "basic":
@@ -89,6 +100,7 @@ async def _ask(network: Network, auth: Auth, grant: dict[str, str]) -> Token:
             seconds=TOKEN_SECONDS,
             max_bytes=_MAX_BYTES,
             once=True,  # A code or a refresh token may be good for one use only.
+            certificate=certificate,
         )
     except NetError as error:
         detail = f"No token could be had from the token address. {error.detail}"

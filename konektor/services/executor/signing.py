@@ -6,10 +6,12 @@ from dataclasses import dataclass, field, replace
 
 from konektor.services.errors import Refusal
 from konektor.services.executor import urls
+from konektor.services.executor.bodies import write_secret
+from konektor.services.executor.body_secrets import BodyFormat, replace_markers
 from konektor.services.executor.building import NOT_IN_HEADERS, overlaid
-from konektor.services.executor.definition import Auth, Header, QueryPair
+from konektor.services.executor.definition import Auth, BodySecret, Header
 from konektor.services.executor.scrubbing import MASK
-from konektor.services.executor.secrets import missing_secret, secret_field, slot_of
+from konektor.services.executor.secrets import SecretPair, missing_secret, secret_field, slot_of
 from konektor.services.executor.templates import literal
 from konektor.services.executor.values import Credentials, FrozenRequest
 
@@ -20,6 +22,8 @@ OAUTH_KINDS = ("oauth2", "oauth2_code")
 class Signature:
     headers: list[tuple[str, str]] = field(default_factory=list)
     query: list[tuple[str, str]] = field(default_factory=list)
+    body: dict[str, str] = field(default_factory=dict)
+    body_format: BodyFormat = "text"
     wsse: tuple[str, str] | None = None
     secrets: list[str] = field(default_factory=list)  # All that an answer must not repeat.
 
@@ -28,6 +32,8 @@ class Signature:
     ) -> FrozenRequest:
         query = [f"{urls.encode(literal(name))}={encode(value)}" for name, value in self.query]
         url, body = urls.with_query(request.url, query), request.body
+        if self.body and body:
+            body = replace_markers(body, self._written)
         if self.wsse and body:
             from konektor.services.executor.soap import add_username_token
 
@@ -38,10 +44,19 @@ class Signature:
         """After a redirect within the origin, whose address may or may not repeat the query."""
         given = {pair.partition("=")[0] for pair in urls.split_url(request.url)[2].split("&")}
         query = [pair for pair in self.query if urls.encode(pair[0]) not in given]
-        return replace(self, query=query, wsse=None).apply(request)
+        return replace(self, query=query, body={}, wsse=None).apply(request)
 
-    def add_pair(self, pair: Header | QueryPair, secret: str) -> None:
-        (self.headers if isinstance(pair, Header) else self.query).append((pair.name, secret))
+    def _written(self, name: str, is_nested: bool) -> str:
+        if name not in self.body:
+            raise missing_secret()
+        written = write_secret(name, self.body[name], self.body_format)
+        return write_secret(name, written, self.body_format) if is_nested else written
+
+    def add_pair(self, pair: SecretPair, secret: str) -> None:
+        if isinstance(pair, BodySecret):
+            self.body[pair.name] = secret
+        else:
+            (self.headers if isinstance(pair, Header) else self.query).append((pair.name, secret))
 
     def add_auth(self, auth: Auth, secret: str) -> None:
         if auth.kind == "query":
@@ -55,7 +70,7 @@ class Signature:
             self.headers = overlaid(self.headers, [("Authorization", f"{scheme} {secret}")])
 
 
-def masked(pairs: Sequence[Header | QueryPair], auth: Auth) -> Signature:
+def masked(pairs: Sequence[SecretPair], auth: Auth) -> Signature:
     signature = Signature()
     for pair in pairs:
         signature.add_pair(pair, MASK)
@@ -63,9 +78,14 @@ def masked(pairs: Sequence[Header | QueryPair], auth: Auth) -> Signature:
     return signature
 
 
-def sign(pairs: Sequence[Header | QueryPair], credentials: Credentials, token: str) -> Signature:
+def sign(
+    pairs: Sequence[SecretPair], body_format: BodyFormat, credentials: Credentials, token: str
+) -> Signature:
     """`token` is the access token, for the OAuth kinds."""
-    auth, signature = credentials.auth, Signature(secrets=list(credentials.secrets.values()))
+    auth, signature = (
+        credentials.auth,
+        Signature(body_format=body_format, secrets=list(credentials.secrets.values())),
+    )
     for pair in pairs:
         if not (secret := literal(credentials.secrets.get(slot_of(pair), ""))):
             raise missing_secret()

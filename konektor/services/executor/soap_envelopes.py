@@ -6,6 +6,7 @@ from html import escape
 from typing import Any
 
 from konektor.services.errors import Refusal
+from konektor.services.executor.body_secrets import nested
 from konektor.services.executor.soap_xml import (
     Element,
     attributes_of,
@@ -63,7 +64,7 @@ def _filled(template: str, values: Mapping[str, Any], call: CallIdentity) -> lis
     if "{" not in template:
         return [template]
     if template.lstrip().startswith("<"):  # A document inside the document: escape for both.
-        return [xml_text(fill_text(template, values, call, escape))]
+        return [xml_text(fill_text(template, values, call, lambda text: nested(escape(text))))]
     value = fill({"text": template.strip()}, values, call).get("text")
     items = value if isinstance(value, list) else [value]
     return [xml_text(item) for item in items if item is not None]

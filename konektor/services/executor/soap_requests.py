@@ -12,6 +12,7 @@ from zeep.wsdl import Document
 from zeep.xsd import Nil, SkipValue
 
 from konektor.services.errors import Refusal
+from konektor.services.executor.body_secrets import STAND_IN
 from konektor.services.executor.soap_documents import wsdl_refusal
 from konektor.services.executor.soap_shapes import Field, Scalar, Shape
 from konektor.services.executor.soap_wsdl import Operation
@@ -192,6 +193,8 @@ def _choose(field: Field, chosen: dict[int, tuple[int, str]], path: tuple[str, .
 
 def _spelled(scalar: Scalar, value: Any) -> str:
     text = xml_text(value)
+    if STAND_IN.fullmatch(text):  # Its length is not that of the secret.
+        return text
     if spelling := SPELLINGS.get(scalar.built_in) or SPELLINGS.get(scalar.json_type):
         text = text.strip()
         if not spelling[0].fullmatch(text) or not _is_in_calendar(scalar.built_in, text):

@@ -14,6 +14,7 @@ from konektor.services.executor.values import CallIdentity
 
 NAME = r"[A-Za-z_][A-Za-z0-9_.-]{0,63}"
 CALL_KEY = "call.idempotency_key"
+SECRET = "secret."  # Before the name of one of `body_secrets`.
 ABSENT: Final = object()
 
 _BRACE = "{{brace}}"
@@ -132,7 +133,7 @@ def placed(definition: ToolDefinition) -> dict[str, str]:
 
 def placeholders(definition: ToolDefinition) -> list[str]:
     """The parameters that the request asks for, in order. GraphQL variables are among them."""
-    names = list(placed(definition))
+    names = [name for name in placed(definition) if not name.startswith(SECRET)]
     if definition.graphql:
         given = definition.body.template if definition.body else None
         variables = read_operation(definition.graphql).variables

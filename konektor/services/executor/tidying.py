@@ -7,8 +7,10 @@ from urllib.parse import unquote_plus
 from konektor.services.errors import Refusal
 from konektor.services.executor import templates
 from konektor.services.executor.arguments import TYPE_WORDS, converted
+from konektor.services.executor.body_secrets import names_used
 from konektor.services.executor.definition import (
     Auth,
+    BodySecret,
     Header,
     Mcp,
     Parameter,
@@ -42,6 +44,7 @@ def tidy_definition(definition: ToolDefinition) -> ToolDefinition:
         "url": url,
         "query": [_tidy_pair(pair) for pair in (*query, *moved)],
         "headers": [_tidy_pair(header) for header in definition.headers],
+        "body_secrets": _with_those_used(definition),
         "auth": tidy_auth(definition.auth),
         "response_parts": list(dict.fromkeys(filter(None, definition.response_parts))),
         "sectors": list(dict.fromkeys(" ".join(name.split()) for name in definition.sectors)),
@@ -60,11 +63,20 @@ def tidy_definition(definition: ToolDefinition) -> ToolDefinition:
     return tidy
 
 
+def _with_those_used(definition: ToolDefinition) -> list[BodySecret]:
+    """A secret that a template names is listed, as one that is still to be entered."""
+    listed = {secret.name for secret in definition.body_secrets}
+    unlisted = (name for name in names_used(definition) if name and name not in listed)
+    return [*definition.body_secrets, *(BodySecret(name=name) for name in unlisted)]
+
+
 def _refuse_filled_secrets(definition: ToolDefinition) -> None:
     """Here, since later checks may see the secrets blank. Other braces in a secret are text."""
     fillable = {parameter.name for parameter in definition.parameters} | {templates.CALL_KEY}
     for field, pair in secret_pairs(definition).items():
-        if fillable.intersection(templates.names_in(pair.value)):
+        if not isinstance(pair, BodySecret) and fillable.intersection(
+            templates.names_in(pair.value)
+        ):
             detail = "A secret cannot hold a {name} part. Send the key and the value apart."
             raise Refusal("invalid", detail, field=field)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from konektor.services.executor import money, schemas, signing, templates
 from konektor.services.executor.arguments import TYPE_WORDS, ArgumentChecker
+from konektor.services.executor.body_secrets import body_format
 from konektor.services.executor.building import RequestBuilder
 from konektor.services.executor.definition import Auth, ToolDefinition
 from konektor.services.executor.secrets import secret_pairs
@@ -20,6 +21,7 @@ class PreparedTool:
         self._money = [one for one in definition.parameters if one.type == "money"]
         self.builder = RequestBuilder(definition)
         self.secret_pairs = list(secret_pairs(definition).values())
+        self.body_format = body_format(definition)
         self.may_repeat = may_repeat(definition)
         self.input_schema = schemas.object_schema(p for p in definition.parameters if not p.source)
         self.model_schema = schemas.simplified(self.input_schema)

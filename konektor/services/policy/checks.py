@@ -69,7 +69,9 @@ def _check_base_url(
             "missing_secret",
             "A secret goes only to the address that it was entered for. "
             + (
-                "Move this tool's secret headers and query values into auth profiles."
+                "Make a separate tool for this environment, with its own secrets in the body."
+                if variant.body_secrets
+                else "Move this tool's secret headers and query values into auth profiles."
                 if secret_pairs(variant)
                 else "Choose an auth profile for this environment."
             ),

@@ -12,6 +12,7 @@ from konektor.services.executor.tool import PreparedTool
 from konektor.services.executor.values import CallIdentity
 from konektor.services.limits import Limits
 from konektor.services.net.egress import Egress
+from tests.tools.importers.previews import preview
 
 FIXTURES = Path(__file__).parents[2] / "services/executor/soap_fixtures"
 SHOP = (FIXTURES / "shop.wsdl").read_text(encoding="utf-8")
@@ -106,15 +107,17 @@ def test_a_header_is_left_out_until_staff_fill_it():
     assert leaves(envelope(chosen, {"OrderId": "7"})) == [("Locale", "{id}"), ("OrderId", "7")]
 
 
-def test_credentials_are_neither_inputs_nor_fixed_text():
+def test_credentials_are_secrets_to_be_entered():
     login = group("Account", value("Key"), value("Password"))
     spare = group("Spare", value("ApiKey"), more='minOccurs="0"')
     candidate = only(wsdl(group("Do", login, spare, value("Key"))))
+    shown = preview(candidate.tool, {"Key": "a"})["body"]
 
     assert [each.name for each in candidate.inputs] == ["Key"]
     assert sum("looks like a credential" in note for note in candidate.notes) == 3
-    assert leaves(envelope(candidate.tool, {"Key": "a"})) == [
-        *(("Key", None), ("Password", None), ("Key", "a"))
+    assert "".join(etree.fromstring(shown.encode()).itertext()) == "••••" * 2 + "a"
+    assert [each["name"] for each in candidate.tool["body_secrets"]] == [
+        *("Account_Key", "Account_Password")
     ]
 
 
@@ -130,7 +133,8 @@ def test_required_inputs_past_the_limit_share_an_object():
     tool = only(wsdl(group("Do", value("Password"), *(value(f"r{n}") for n in range(9))))).tool
     given = {f"r{n}": "x" for n in range(9)}
 
-    assert leaves(envelope(tool, {"body": given})) == [("Password", None), *given.items()]
+    assert tool["soap"]["template"]["Password"] == "{{secret.Password}}"
+    assert leaves(envelope(tool, {"body": given}))[1:] == list(given.items())
     with pytest.raises(Refusal):
         envelope(tool, {"body": given | {"Password": "chosen by the model"}})
 

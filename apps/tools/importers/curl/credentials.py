@@ -7,8 +7,7 @@ from urllib.parse import unquote
 
 from apps.tools.importers.curl.values import Values
 from apps.tools.importers.drafts import Draft, Pair
-from apps.tools.importers.names import is_surely_credential
-from konektor.services.executor.secrets import is_credential_name
+from konektor.services.executor.secrets import is_credential_name, is_surely_credential
 
 _STAND_IN = re.compile(r"<[^<>]+>|\{[^{}]+\}|\byour[_ -]", re.IGNORECASE)
 _KEY_LIKE = re.compile(r"[\w.~-]{20,}|[A-Z_]*(KEY|TOKEN)[A-Z_]*")

@@ -5,8 +5,9 @@ from collections.abc import Set
 from typing import Any
 
 from apps.tools.importers.drafts import Draft, Path, Slot
-from apps.tools.importers.names import is_amount, is_surely_credential
+from apps.tools.importers.names import is_amount
 from apps.tools.importers.results import FilledBy
+from konektor.services.executor.secrets import credentials_among
 
 MOST_INPUTS = 300  # The rest of a larger request stays as it was pasted.
 
@@ -14,10 +15,7 @@ MOST_INPUTS = 300  # The rest of a larger request stays as it was pasted.
 _VARIABLE = re.compile(r"\{\{[^{}]+\}\}|%(?![0-9A-Fa-f]{2}(?:%|[0-9]))[A-Z][A-Z0-9_]{2,}%")
 _COUNT = re.compile(r"(qty|quantity|limit|count|offset|page|size)\W*$", re.IGNORECASE)
 _TYPES = {bool: "boolean", int: "integer", float: "number", list: "array"}
-_SECRET_IN_BODY = (
-    "This looks like a secret, and the body is shown on cards and in Activity. "
-    "If the API also takes it in a header, move it to Authentication."
-)
+_SECRET_IN_BODY = "This looks like a secret. As a fixed value, it is stored encrypted."
 
 
 class Values:
@@ -55,14 +53,23 @@ class Values:
             parameter["schema"] = {"items": {"type": _type_of(value[0])}}
         slot = Slot(place, path, parameter, filled_by, required=place == "path")
         name = str(path[-1]) if path else ""
-        if place == "body" and is_surely_credential(name):
-            slot.filled_by, slot.warning = "fixed", _SECRET_IN_BODY
-            parameter["sensitive"] = True
-        elif _starts_fixed(name, value):
+        if _starts_fixed(name, value):
             slot.filled_by = "fixed"
         if isinstance(value, str) and self.has_variable(value):
-            slot.warning = slot.warning or "The command only names this value. Enter a real one."
-        return self._draft.add(slot)
+            slot.warning = "The command only names this value. Enter a real one."
+        self._draft.add(slot)
+        _fix_credentials([one for one in self._draft.slots[-2:] if one.place == "body"])
+        return slot
+
+
+def _fix_credentials(neighbours: list[Slot]) -> None:
+    for place in credentials_among(
+        [str(slot.path[-1]) if slot.path else "" for slot in neighbours]
+    ):
+        slot = neighbours[place]
+        slot.filled_by, slot.is_credential, slot.parameter["sensitive"] = "fixed", True, True
+        if isinstance(slot.parameter["example"], str):
+            slot.warning = slot.warning or _SECRET_IN_BODY
 
 
 def _starts_fixed(name: str, value: Any) -> bool:

@@ -6,8 +6,8 @@ from urllib.parse import parse_qsl
 
 import jsonschema_rs
 
-from apps.tools.importers.drafts import Draft, Pair, Path, Slot
-from apps.tools.importers.names import is_idempotency_header, is_surely_credential
+from apps.tools.importers.drafts import Draft, Pair, Path, Secret, Slot
+from apps.tools.importers.names import is_idempotency_header
 from apps.tools.importers.openapi.access import add_secret
 from apps.tools.importers.openapi.schemas import (
     FIRST_CHOICE,
@@ -23,7 +23,7 @@ from apps.tools.importers.openapi.schemas import (
 )
 from konektor.services.errors import Refusal
 from konektor.services.executor.cutting import shorten
-from konektor.services.executor.secrets import is_credential_name
+from konektor.services.executor.secrets import is_credential_name, is_surely_credential
 from konektor.services.limits import Limits
 
 MOST_INPUTS = 1_000
@@ -174,6 +174,11 @@ class Inputs:
                     detail = f"It needs a file ({name}), and a tool cannot send files."
                     raise Refusal("import_unusable", detail)
                 self._draft.notes.append(f"A tool cannot send files, so “{name}” is left out.")
+            elif is_required and is_surely_credential(name) and _is_free_text(child):
+                template[name] = Secret((*path, name))
+                self._draft.notes.append(
+                    f"“{name}” looks like a credential, so it is a secret that you enter."
+                )
             elif is_required and levels > 1 and self._has_required_fields(child):
                 template[name] = self._fields(child, (*path, name), levels - 1)
             else:
@@ -230,6 +235,10 @@ class Inputs:
 
 def _is_required(node: dict[str, Any]) -> bool:
     return node.get("required") in (True, "true")
+
+
+def _is_free_text(schema: Schema) -> bool:
+    return type_of(schema) == "string" and "enum" not in schema
 
 
 def _example(schema: Schema, plain: Schema) -> Any:

@@ -32,6 +32,7 @@ export async function useOperation(select) {
   });
   if (select.value !== value) return useOperation(select); // Arrow keys moved on meanwhile.
   redraw({ html, keys });
+  byId("body-secrets").open = Boolean(byId("body-secrets").querySelector("[data-row]"));
   forgetSamples();
   showNotes(notes);
 }
