@@ -38,6 +38,11 @@
   });
 
   document.addEventListener("DOMContentLoaded", () => {
+    // On a short screen the last links are below the fold. scrollIntoView would move where Tab starts.
+    const here = document.querySelector(".k-sidebar-links [aria-current]");
+    const links = here?.closest(".k-sidebar-links");
+    links?.scrollBy(0, here.getBoundingClientRect().bottom + 48 - links.getBoundingClientRect().bottom);
+
     // A reload must not send the form again, and make a second key or link.
     if (document.querySelector("[data-shown-once]")) history.replaceState(null, "", location.href);
   });
