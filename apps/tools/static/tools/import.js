@@ -103,7 +103,7 @@ function listOperations() {
 function rowOf(operation) {
   const node = copyOf("import-row");
   node.querySelector("[data-name]").textContent = operation.name;
-  node.querySelector("[data-operation]").textContent = operation.operation;
+  node.querySelector("[data-operation]").textContent = operation.operation === operation.name ? "" : operation.operation;
   const words = `${operation.name} ${operation.operation} ${operation.description}`.toLowerCase();
   const row = { operation, node, words, box: node.querySelector("input") };
   row.box.addEventListener("input", () => tick(row, row.box.checked));

@@ -26,7 +26,7 @@ export function follow(operations, format) {
   askForSecrets(operations);
   const hosts = new Set(operations.map((each) => baseOf(each).replace(/^.*?:\/\/|\/.*/g, "")));
   const signsIn = fields.auth_kind.value !== "none" || secrets.children.length;
-  say(document.getElementById("import-hosts"), signsIn && `Credentials are stored encrypted, and sent only to ${[...hosts].join(", ")}.`);
+  say(document.getElementById("import-hosts"), signsIn && `Credentials are stored encrypted, and sent only to ${[...hosts].filter(Boolean).join(", ") || "the address that you give"}.`);
 }
 
 export function typedSecrets() {
