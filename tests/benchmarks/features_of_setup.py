@@ -94,9 +94,10 @@ def save_form(stage, size):
 
 def try_form(stage, size):
     form = _form(stage, size)
+    samples = {f"sample.field{n}": "x" for n in range(size)}
 
     def work():
-        assert "Passed" in (result := form.result()), result
+        assert "Passed" in (result := form.result(samples)), result
 
     return work
 

@@ -1,4 +1,4 @@
-"""Fills the workspace of a stopped server with a hundred days of work."""
+"""Fills the workspace of a stopped server with past work."""
 
 import itertools
 import random
@@ -26,8 +26,8 @@ from apps.workspaces.runtime.statements import Statement  # noqa: E402
 from tests.benchmarks.stage import CALLS_EACH, FEWEST_CONVERSATIONS, PASSWORD  # noqa: E402
 
 MESSAGES_EACH = 4
-SPAN = timedelta(days=100)
-START = timezone.now() - SPAN - timedelta(minutes=10)
+CONVERSATIONS_A_DAY = 1_000
+END = timezone.now() - timedelta(minutes=10)
 RARE_STATUSES = {0: "waiting", 1: "draft", 2: "unknown"}  # One call in a thousand, each.
 ARGUMENTS = {"order": "1002", "amount": 80}
 TOOLS = [(f"Tool {n}", new_id()) for n in range(8)]
@@ -55,8 +55,8 @@ def insert(template, changes):
         cursor.executemany(statement, map(row, changes))
 
 
-def stamp(share):
-    moment = START + SPAN * share
+def stamp(conversations_ago):
+    moment = END - timedelta(days=conversations_ago / CONVERSATIONS_A_DAY)
     return {"id": UUID(int=id_at(moment).int | chance.getrandbits(64)), "created_at": moment}
 
 
@@ -103,7 +103,7 @@ def fill_conversations(member, stamps):
 def a_call(n, stamps):
     name, tool_id = chance.choice(TOOLS)
     its = n // CALLS_EACH
-    call = stamp(n / CALLS_EACH / len(stamps)) | {
+    call = stamp(len(stamps) - n / CALLS_EACH) | {
         "tool_name": "Rare tool" if n % 100_000 == 7 else name,
         "tool_id": tool_id,
         "conversation_id": stamps[its]["id"],
@@ -144,7 +144,7 @@ def fill_model_uses(workspace, stamps):
     insert(
         ModelUse(workspace=workspace, **tokens),
         (
-            stamp(n / 2 / len(stamps)) | {"conversation_id": stamps[n // 2]["id"]}
+            stamp(len(stamps) - n / 2) | {"conversation_id": stamps[n // 2]["id"]}
             for n in range(2 * len(stamps))
         ),
     )
@@ -157,7 +157,7 @@ def fill(conversations):
     if connection.vendor == "sqlite":
         connection.cursor().execute("PRAGMA synchronous = OFF")
         connection.cursor().execute("PRAGMA cache_size = -1000000")
-    stamps = [stamp(n / conversations) for n in range(conversations)]
+    stamps = [stamp(conversations - n) for n in range(conversations)]
     fill_conversations(member, stamps)
     fill_calls(member.workspace, stamps)
     fill_model_uses(member.workspace, stamps)

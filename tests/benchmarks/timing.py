@@ -30,10 +30,7 @@ def medians(timings):
 
 
 def repeated(stage, work):
-    """The first run only warms up, unless it is too long for that to matter."""
-    first = once(stage, work)
-    if first.cpu > 1000:
-        return first
+    work()  # The first run loads libraries and fills caches.
     timings = []
     while len(timings) < MOST_REPEATS and sum(t.cpu for t in timings) < ENOUGH_SECONDS * 1000:
         timings.append(once(stage, work))
