@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, TypeVar
+from uuid import UUID
 
 from django.db import transaction
 from pydantic import BeforeValidator, Field
@@ -95,9 +96,14 @@ def delete_profile(actor: Actor, profile: Profile) -> None:
     outbox.rights_changed.emit(actor.workspace)
 
 
-def tools_using(profile: Profile) -> list[Tool]:
+def tools_by_name(workspace_id: UUID) -> list[Tool]:
+    return list(Tool.objects.filter(workspace=workspace_id).defer("secrets").order_by("name"))
+
+
+def tools_using(profile: Profile, among: list[Tool] | None = None) -> list[Tool]:
+    """A list of profiles passes `among`, to read the workspace's tools only once."""
     key = "profile" if isinstance(profile, AuthProfile) else "mtls_profile"
-    tools = Tool.objects.filter(workspace=profile.workspace_id).defer("secrets").order_by("name")
+    tools = tools_by_name(profile.workspace_id) if among is None else among
     wanted = set(references_to(profile))
     return [tool for tool in tools if wanted.intersection(_named(tool.stored_definition, key))]
 

@@ -85,6 +85,8 @@ def show(actor: Actor, calls: list[Call]) -> list[Shown]:
     ]
     followed = {call.follows for call in calls}
     for each in shown:
+        if each.card:
+            each.card.call = each.call  # Or each card would fetch it again.
         each.is_followed = each.call.pk in followed
         if each.needs_a_person:
             _add_background(actor, each)

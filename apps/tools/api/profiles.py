@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Any
 
 from django.urls import path
@@ -7,8 +8,8 @@ from rest_framework.response import Response
 
 from apps.tools import profiles_connecting as connecting
 from apps.tools.api import profile_shapes as shapes
-from apps.tools.models import AuthProfile, CertificateProfile
-from apps.tools.profiles import delete_profile, tools_using
+from apps.tools.models import AuthProfile, CertificateProfile, Tool
+from apps.tools.profiles import delete_profile, tools_by_name, tools_using
 from apps.tools.profiles_auth import auth_with_hints, save_auth_profile
 from apps.tools.profiles_mtls import CertificateSettings, save_certificate_profile, subject_of
 from apps.workspaces.access import fetch
@@ -17,20 +18,24 @@ from apps.workspaces.fields import secret_hint
 from apps.workspaces.models import Scope
 
 
-def _profile_json(profile: AuthProfile | CertificateProfile) -> dict[str, Any]:
-    tools = [tool.name for tool in tools_using(profile)]
+def _profile_json(
+    profile: AuthProfile | CertificateProfile, among: list[Tool] | None
+) -> dict[str, Any]:
+    tools = [tool.name for tool in tools_using(profile, among)]
     return {"id": profile.pk, "name": profile.name, "hosts": profile.hosts, "tools": tools}
 
 
-def _auth_json(profile: AuthProfile) -> dict[str, Any]:
-    return _profile_json(profile) | {
+def _auth_json(profile: AuthProfile, among: list[Tool] | None = None) -> dict[str, Any]:
+    return _profile_json(profile, among) | {
         "auth": auth_with_hints(profile).model_dump(mode="json"),
         "connection": connecting.status_of(profile),
     }
 
 
-def _certificate_json(profile: CertificateProfile) -> dict[str, Any]:
-    return _profile_json(profile) | {
+def _certificate_json(
+    profile: CertificateProfile, among: list[Tool] | None = None
+) -> dict[str, Any]:
+    return _profile_json(profile, among) | {
         "certificate": profile.certificate,
         "key": secret_hint(""),
         "ca": profile.ca,
@@ -50,7 +55,8 @@ class AuthProfiles(Endpoint):
 
     @extend_schema(operation_id="auth_profiles_list", responses=shapes.SavedAuthProfiles)
     def get(self, request: Request) -> Response:
-        return self.page(AuthProfile.objects.filter(workspace=self.actor.workspace), _auth_json)
+        as_json = partial(_auth_json, among=tools_by_name(self.actor.workspace.pk))
+        return self.page(AuthProfile.objects.filter(workspace=self.actor.workspace), as_json)
 
     @extend_schema(request=shapes.AuthProfileInput, responses={201: shapes.SavedAuthProfile})
     def post(self, request: Request) -> Response:
@@ -103,7 +109,8 @@ class Certificates(Endpoint):
     @extend_schema(operation_id="mtls_profiles_list", responses=shapes.SavedCertificates)
     def get(self, request: Request) -> Response:
         profiles = CertificateProfile.objects.filter(workspace=self.actor.workspace)
-        return self.page(profiles.defer("key"), _certificate_json)
+        as_json = partial(_certificate_json, among=tools_by_name(self.actor.workspace.pk))
+        return self.page(profiles.defer("key"), as_json)
 
     @extend_schema(request=CertificateSettings, responses={201: shapes.SavedCertificate})
     def post(self, request: Request) -> Response:
