@@ -32,6 +32,13 @@ class Schema(AutoSchema):
         needs = " or ".join(f"`{scope}`" for scope in scopes)
         return f"{super().get_description()}\n\nScope: {needs}.".strip()
 
+    def _map_serializer_field(self, *args: Any, **options: Any) -> Any:
+        mapped = super()._map_serializer_field(*args, **options)  # type: ignore[no-untyped-call]
+        # "Exactly one of anything and null" would rule null out, since it is both.
+        if mapped and {} in mapped.get("oneOf", ()):
+            del mapped["oneOf"]
+        return mapped
+
     def _get_response_bodies(self, direction: Any = "response") -> dict[str, Any]:
         error = self._get_response_for_code(ErrorSerializer, "400")  # type: ignore[no-untyped-call]
         bodies = super()._get_response_bodies(direction)
