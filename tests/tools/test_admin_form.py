@@ -66,8 +66,8 @@ def test_no_setting_of_a_tool_lacks_a_field_by_accident():
         f"{rows.name}.{field.stored_at}" for rows in ROWS for field in rows.fields
     }
     placed |= {item.also for item in (*FIELDS, *ROWS)}
-    # Only a profile can have the first. The others are set by reviewing the server's tool.
-    assert wanted - placed == {"auth.authorize_url", "mcp.pinned", "mcp.paused"}
+    # Only a profile can have the first. The others are set by imports and by reviews.
+    assert wanted - placed == {"auth.authorize_url", "given_schema", "mcp.pinned", "mcp.paused"}
 
 
 def test_opening_and_saving_changes_nothing_and_shows_no_secret(team, client):

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from konektor.services.errors import Refusal
-from konektor.services.executor.definition import Parameter, ToolDefinition
+from konektor.services.executor.definition import ToolDefinition
 from konektor.services.executor.parsing import parse_definition
-from konektor.services.executor.schemas import parameter_schema
+from konektor.services.executor.schemas import stated_schema
 from konektor.services.executor.secrets import split_secrets
 
 FORMATS = {"konektor": "Konektor", "orkeia": "Orkeia", "kernel": "Kernel"}
@@ -45,22 +45,15 @@ def export_tools(definitions: Iterable[ToolDefinition], format: str) -> dict[str
 
 
 def input_schema_of(definition: ToolDefinition) -> dict[str, Any]:
-    """What a caller gives, with nothing that its author did not write."""
-    given = [one for one in definition.parameters if not one.source]
-    schema = {"type": "object", "properties": {one.name: _property(one) for one in given}}
-    required = [one.name for one in given if one.required]
-    return schema | ({"required": required} if required else {})
-
-
-def _property(parameter: Parameter) -> dict[str, Any]:
-    schema = parameter_schema(parameter)
-    if schema.keys() & {"anyOf", "oneOf", "allOf"}:  # Its type was read from these.
-        del schema["type"]
-    return schema
+    """As it was imported, while that still describes the parameters."""
+    if definition.given_schema and _gives_the_parameters(definition.given_schema, definition):
+        return definition.given_schema
+    return stated_schema(definition.parameters)
 
 
 def _stated(definition: ToolDefinition) -> dict[str, Any]:
     stated = definition.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+    stated.pop("given_schema", None)
     if definition.code:
         stated["entry_function"] = definition.entry_function
     if definition.mcp:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from apps.tools.importers.drafts import DistinctNames
-from apps.tools.importers.exports import RENAMED, input_schema_of
+from apps.tools.importers.exports import RENAMED
 from apps.tools.importers.openapi.document import without_fence
 from apps.tools.importers.results import Candidate, Choice, Imported, Skipped
 from konektor.services import jsontext
@@ -24,6 +24,7 @@ from konektor.services.policy.checks import check_policy
 MOST_TOOLS = 1_000
 
 _OURS = {theirs: ours for ours, theirs in RENAMED.items()} | {"execution_mode": "mode"}
+_ACROSS_PROPERTIES = ("oneOf", "anyOf", "not", "if", "dependentRequired", "dependentSchemas")
 _KNOWN = {*ToolDefinition.model_fields, "input_schema"}
 _OF_A_SAVED_TOOL = ("wire_name", "revision", "circuit")
 
@@ -67,7 +68,7 @@ def _candidate(operation: str, given: Any, limits: Limits) -> Candidate:
     fields = _in_our_words(given)
     definition = parse_definition({key: fields[key] for key in fields if key in _KNOWN})
     tool = _without_hints(definition)
-    notes = [*_lacks(ToolDefinition.model_validate(tool), limits), *_losses(fields, definition)]
+    notes = [*_lacks(ToolDefinition.model_validate(tool), limits), *_losses(fields)]
 
     def build(choices: Mapping[str, Choice]) -> dict[str, Any]:
         if choices:
@@ -130,15 +131,14 @@ def _first_refusal(definition: ToolDefinition, limits: Limits) -> Iterator[str]:
         yield refusal.detail
 
 
-def _losses(fields: Mapping[str, Any], definition: ToolDefinition) -> Iterator[str]:
+def _losses(fields: Mapping[str, Any]) -> Iterator[str]:
     if unknown := [shorten(key, 40) for key in fields if key not in _KNOWN][:20]:
         yield f"Left out, as a tool has no such setting: {', '.join(unknown)}."
     schema = fields.get("input_schema")
     if not schema or fields.get("parameters") is not None:
         return
-    kept = input_schema_of(definition)
-    if changed := [shorten(key, 40) for key in schema if schema[key] != kept.get(key, [])][:20]:
+    if unchecked := [shorten(key, 40) for key in schema if key in _ACROSS_PROPERTIES]:
         yield (
-            "The input schema becomes one parameter for each property, so an export will not "
-            f"give these keys back as they came: {', '.join(changed)}."
+            "The input schema becomes one parameter for each property, so what it says of them "
+            f"together is kept but not checked: {', '.join(unchecked)}."
         )

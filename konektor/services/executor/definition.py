@@ -177,6 +177,9 @@ class ToolDefinition(Part):
     method: Method = "GET"
     url: Trimmed = ""
     parameters: list[Parameter] = []
+    given_schema: dict[str, Any] | None = Field(
+        None, description="The `input_schema` that gave the parameters, kept for exports."
+    )
     query: list[QueryPair] = []
     headers: list[Header] = []
     body: Body | None = None

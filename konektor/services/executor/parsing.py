@@ -90,6 +90,7 @@ def _tool_fields(data: Mapping[str, Any]) -> dict[str, Any]:
     fields = _with_lists({key: value for key, value in data.items() if key not in _READ_ONLY})
     if fields.get("parameters") is None and data.get("input_schema") is not None:
         fields["parameters"] = _parameters_of(data["input_schema"])
+        fields["given_schema"] = data["input_schema"]
     if isinstance(fields.get("parameters"), list):
         fields["parameters"] = [_with_lists(parameter) for parameter in fields["parameters"]]
     if isinstance(fields.get("method"), str):

@@ -45,6 +45,19 @@ def object_schema(parameters: Iterable[Parameter]) -> Schema:
     }
 
 
+def stated_schema(parameters: Iterable[Parameter]) -> Schema:
+    """What a caller gives, with nothing that its author did not write."""
+    given = [one for one in parameters if not one.source]
+    properties = {one.name: parameter_schema(one) for one in given}
+    for schema in properties.values():
+        if schema.keys() & {"anyOf", "oneOf", "allOf"}:  # Its type was read from these.
+            del schema["type"]
+    required = [one.name for one in given if one.required]
+    return {"type": "object", "properties": properties} | (
+        {"required": required} if required else {}
+    )
+
+
 def parameter_schema(parameter: Parameter) -> Schema:
     schema = {**(parameter.json_schema or {}), "type": parameter.json_type}
     if parameter.description:

@@ -18,7 +18,7 @@ from konektor.services.executor.definition import (
     ToolDefinition,
 )
 from konektor.services.executor.graphql_documents import read_operation
-from konektor.services.executor.schemas import Inliner
+from konektor.services.executor.schemas import Inliner, stated_schema
 from konektor.services.executor.secrets import is_credential_name, secret_pairs
 from konektor.services.executor.urls import split_url, with_query
 from konektor.services.net.egress import origin_of
@@ -54,6 +54,8 @@ def tidy_definition(definition: ToolDefinition) -> ToolDefinition:
             for index, parameter in enumerate(definition.parameters)
         ],
     }
+    if definition.given_schema and definition.given_schema == stated_schema(changes["parameters"]):
+        changes["given_schema"] = None
     if definition.graphql or definition.soap:
         changes["method"] = "POST"
     if definition.graphql:

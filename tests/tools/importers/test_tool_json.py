@@ -3,8 +3,9 @@ import json
 import pytest
 
 from apps.tools.importers import read_import
-from apps.tools.importers.exports import FORMATS
+from apps.tools.importers.exports import FORMATS, export_tool
 from konektor.services.errors import Refusal
+from konektor.services.executor.parsing import parse_definition
 from konektor.services.limits import Limits
 from tests.support.api import ok, refusal
 from tests.support.odd_tools import LONG, SECRET, odd_tools
@@ -88,11 +89,12 @@ def test_json_copied_with_its_fence_is_read():
     assert one.tool == read(KERNEL).candidates[0].tool
 
 
-def test_what_cannot_be_kept_is_named():
-    schema = KERNEL["input_schema"] | {"title": "Deal"}
+def test_a_schema_is_exported_as_it_came_and_what_is_lost_is_named():
+    schema = KERNEL["input_schema"] | {"title": "Deal", "dependentRequired": {}}
     (one,) = read(KERNEL | {"colour": "red", "input_schema": schema}).candidates
 
-    assert [note.rpartition(": ")[2] for note in one.notes[1:]] == ["colour.", "title."]
+    assert [note.rpartition(": ")[2] for note in one.notes[1:]] == ["colour.", "dependentRequired."]
+    assert export_tool(parse_definition(one.tool), "kernel")["input_schema"] == schema
 
 
 @pytest.mark.parametrize(
