@@ -1,4 +1,4 @@
-"""Pages and lists over a hundred days of work."""
+"""Pages and lists of a filled server."""
 
 from functools import partial
 
@@ -40,7 +40,7 @@ def kinds(stage, middle):
     )
     return [
         ("Inbox: a view", owner, [f"/inbox/?view={view}" for view in views]),
-        ("Inbox: a conversation", owner, [f"/inbox/conversations/{conversation['id']}/"]),
+        ("Inbox: a conversation", owner, [f"/inbox/calls/{call['id']}/"]),
         ("Inbox: a search", owner, [f"/inbox/?q={query}" for query in words]),
         ("Activity: one filter or none", owner, [f"{ACTIVITY}?{each}" for each in one_filter]),
         ("Activity: two filters", owner, [f"{ACTIVITY}?{each}" for each in two_filters]),
