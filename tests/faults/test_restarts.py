@@ -5,7 +5,9 @@ import subprocess
 import threading
 
 import pytest
+from django.utils import timezone
 
+from apps.inbox.models import Conversation
 from tests.support.api import ok
 from tests.support.fake_model import use
 from tests.support.process import KONEKTOR, Installation
@@ -97,3 +99,21 @@ def test_a_process_that_stalled_past_its_lease_does_not_send(team, shop, setting
     call = ok(team.call("Refund", {"order": "1002", "amount": 80}))
 
     assert (call["code"], shop.received) == ("interrupted", [])
+
+
+def test_a_lapsed_run_is_taken_up_only_once_its_call_has_ended(team, model, shop):
+    team.add_stock()
+    answer = threading.Event()
+    shop.on("GET", "/stock/*", lambda _: answer.wait(60) and {"name": "Shirt"})
+    model.will(use("check_stock", {"code": "A"}))
+    ok(team.post("/messages", {"conversation": "c1", "text": "Stock?"}), 202)
+    eventually(lambda: shop.received)
+    conversation, lapsed = Conversation.objects.filter(workspace=team.workspace), timezone.now()
+    token = conversation.get().run_token
+
+    conversation.update(lease_until=lapsed)
+    eventually(lambda: conversation.get().lease_until != lapsed)
+
+    assert conversation.get().run_token == token
+    answer.set()
+    eventually(lambda: "Shirt" in team.texts()[-1])

@@ -1,5 +1,6 @@
 """What starts a run: a message, the end of a call that waited, or a lease that lapsed."""
 
+from django.db.models import Q
 from django.utils import timezone
 
 from apps.activity.models import Call, CallStatus
@@ -16,6 +17,8 @@ from konektor.services.agent.loop import HandOver
 from konektor.services.policy.customers import BY_LOOKUP, VERIFIED_BY, is_anonymous, usable
 
 MOST_LAPSES = 5
+
+_SENT_BY_A_RUN = Q(status=CallStatus.SENDING, approval_id=None, lease_until__isnull=False)
 
 
 def wake(workspace: Workspace, conversation: Conversation) -> None:
@@ -74,7 +77,10 @@ def _locked(call: Call) -> Conversation | None:
 def recover_runs() -> int:
     lapsed = rows.select(Conversation, lease_until__lt=timezone.now(), limit=SWEEP_BATCH, lock=True)
     for conversation in lapsed:
-        if conversation.lapses < MOST_LAPSES:
+        # No run follows up on a call that a run sent itself, so the next one must read its end.
+        if call := rows.first(Call, _SENT_BY_A_RUN, conversation_id=conversation.pk):
+            conversation.lease_until = call.lease_until
+        elif conversation.lapses < MOST_LAPSES:
             start_run(conversation, again=True)
         else:
             why = "Konektor stopped again and again while answering this."
