@@ -100,3 +100,12 @@ def browsers(chromium, monkeypatch):
 def pytest_make_parametrize_id(val, argname):
     """Bytes can hold the time, as gzip's do, and every worker must collect the same names."""
     return argname if isinstance(val, bytes) or (isinstance(val, str) and len(val) > 60) else None
+
+
+def pytest_collection_modifyitems(config, items):
+    """On PostgreSQL, only the tests that use the shared server's database can differ."""
+    if os.environ.get("TEST_POSTGRES_URL"):
+        config.hook.pytest_deselected(
+            items=[i for i in items if "konektor_url" not in i.fixturenames]
+        )
+        items[:] = [item for item in items if "konektor_url" in item.fixturenames]
