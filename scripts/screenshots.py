@@ -60,9 +60,9 @@ def first_tool(page: Page) -> None:
 
 def rules(page: Page) -> None:
     open_tool(page, "Refund")
-    section = page.locator("details", has=page.locator("summary", has_text="Approval and rules"))
+    section = page.locator("#rules")
     section.evaluate("node => { node.open = true }")
-    scroll_to(section.get_by_text("Rule 2", exact=True))
+    scroll_to(section.locator(".t-rule-head").nth(1))
     save(page, "rules")
 
 
