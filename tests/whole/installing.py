@@ -1,0 +1,143 @@
+"""Installs a wheel into an empty environment, and uses it as an ordinary user: `make wheel`."""
+
+import json
+import os
+import pwd
+import signal
+import stat
+import subprocess
+import sys
+import tempfile
+import zipfile
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+import lxml.html
+
+from tests.support.api import Api, http_client, ok
+from tests.support.services import free_port
+from tests.support.waiting import eventually
+
+ROOT = Path(__file__).parents[2]
+PACKAGES = ("konektor", "apps", "templates")
+OWNER, PASSWORD = "owner@shop.example", "correct horse battery staple"
+PAGES = ("/admin/", "/inbox/", "/admin/tools/tool/add/", "/admin/activity/call/", "/api/docs")
+
+
+def files_in(folder):
+    return [p for p in folder.rglob("*") if p.is_file() and "__pycache__" not in p.parts]
+
+
+def check_contents(wheel):
+    ours = {str(p.relative_to(ROOT)) for name in PACKAGES for p in files_in(ROOT / name)}
+    with zipfile.ZipFile(wheel) as archive:
+        lacking = ours - set(archive.namelist())
+    assert not lacking, f"The wheel lacks {sorted(lacking)}"
+
+
+def python():
+    """This one, unless it lies in root's home, where an ordinary user cannot run it."""
+    own = Path(sys.executable).resolve()
+    is_private = any(not folder.stat().st_mode & stat.S_IXOTH for folder in own.parents)
+    return "/usr/bin/python3" if os.getuid() == 0 and is_private else own
+
+
+class Installed:
+    def __init__(self, wheel, folder):
+        self.environment, self.home = folder / "environment", folder / "home"
+        self.home.mkdir()
+        subprocess.run([python(), "-m", "venv", "--without-pip", self.environment], check=True)
+        pip = [sys.executable, "-m", "pip", "--python", self.environment / "bin/python", "install"]
+        options = ["--quiet", "--disable-pip-version-check", "--no-compile"]
+        subprocess.run([*pip, *options, "-c", ROOT / "requirements/base.txt", wheel], check=True)
+        self.user = {}
+        if os.getuid() == 0:
+            nobody = pwd.getpwnam("nobody")
+            self.user = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+            # The environment too, so that a write into it would be seen and not just fail.
+            subprocess.run(["chown", "-Rh", "nobody", folder], check=True)
+
+    def files(self):
+        return {path: path.stat().st_mtime_ns for path in files_in(self.environment)}
+
+    def start(self, *arguments, **variables):
+        return subprocess.Popen(
+            [self.environment / "bin/konektor", *arguments],
+            env={"PATH": os.defpath, "HOME": str(self.home)} | variables,
+            cwd=self.home,
+            stdout=subprocess.PIPE,
+            text=True,
+            **self.user,
+        )
+
+    @contextmanager
+    def running(self, command):
+        port = free_port()
+        url = f"http://127.0.0.1:{port}"
+        with self.start(command, "--port", str(port)) as process:
+            try:
+                eventually(lambda: is_up(process, url), seconds=300)
+                yield url, process
+                process.send_signal(signal.SIGINT)
+                process.wait(60)
+            finally:
+                process.kill()
+
+
+def is_up(process, url):
+    assert process.poll() is None, "Konektor stopped."
+    with suppress(httpx.TransportError), http_client(url) as client:
+        return client.get("/healthz").status_code == 200
+    return False
+
+
+def check_pages(url, address, password):
+    with http_client(url) as client:
+        token = client.get("/admin/login/").cookies["csrftoken"]
+        form = {"username": address, "password": password, "csrfmiddlewaretoken": token}
+        assert client.post("/admin/login/", data=form).status_code == 302
+        assets = {"/static/widget/widget.js"}
+        for path in PAGES:
+            page = lxml.html.fromstring(client.get(path).raise_for_status().text)
+            assets.update(page.xpath("//script/@src | //link/@href"))
+        for asset in assets:
+            client.get(asset).raise_for_status()
+
+
+def check_demo(installed):
+    with installed.running("demo") as (url, process):
+        printed = {}
+        while "Ctrl-C" not in (line := next(process.stdout)):
+            label, _, value = line.strip().partition("  ")
+            printed[label] = value.strip()
+        check_pages(url, printed["Sign in"], printed["Password"])
+        api = Api(url, printed["API key"])
+        assert api.say("Is the black T-shirt in stock?")["status"] == "answered"
+        assert api.say("I'd like to order 2 blue mugs to Lisbon")["approvals"]
+        with http_client(printed["Site"]) as site:
+            site.get("/").raise_for_status()
+
+
+def check_serve(installed):
+    with installed.running("serve") as (url, _):
+        arguments = ("createworkspace", "shop", "--owner", OWNER)
+        printed, _ = installed.start(*arguments, KONEKTOR_OWNER_PASSWORD=PASSWORD).communicate()
+        check_pages(url, OWNER, PASSWORD)
+        assert ok(Api(url, json.loads(printed)["api_key"]).get("/agents"))["results"]
+
+
+def main(wheel):
+    check_contents(wheel)
+    with tempfile.TemporaryDirectory(prefix="konektor-wheel-") as folder:
+        installed = Installed(wheel, Path(folder))
+        before = installed.files()
+        check_demo(installed)
+        check_serve(installed)
+        written = installed.files().items() ^ before.items()
+        assert not written, f"Konektor wrote into its environment: {sorted(dict(written))}"
+    print(f"{wheel} works, and writes nothing into its package.")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
