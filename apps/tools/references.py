@@ -27,13 +27,12 @@ def check_lookup(workspace: Workspace, write: ToolDefinition) -> None:
 
 def check_still_serves(stored: Tool, changed: ToolDefinition | None) -> None:
     """Refuses to delete, rename or reshape a read from under the writes that need it."""
-    for other in (
-        Tool.objects.filter(workspace=stored.workspace_id).exclude(pk=stored.pk).defer("secrets")
-    ):
-        lookup = other.definition.lookup
-        if lookup is None or lookup.tool != stored.name:
-            continue
-        if changed is None or changed.name != stored.name or _misfit(other.definition, changed):
+    others = Tool.objects.filter(workspace=stored.workspace_id).exclude(pk=stored.pk)
+    for settings in others.values_list("stored_definition", flat=True):
+        if (settings.get("lookup") or {}).get("tool") != stored.name:
+            continue  # Unparsed, since applying a file comes here for each of its tools.
+        other = ToolDefinition.model_validate(settings)
+        if changed is None or changed.name != stored.name or _misfit(other, changed):
             detail = f"“{other.name}” uses this tool as its look-up. Change that tool first."
             raise Refusal("tool_in_use", detail)
 

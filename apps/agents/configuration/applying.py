@@ -48,7 +48,6 @@ class Report:
         return hashlib.sha256(repr((self.changes, self.diff)).encode()).hexdigest()
 
 
-@transaction.atomic
 def apply_configuration(
     actor: Actor,
     text: str,
@@ -60,13 +59,14 @@ def apply_configuration(
     """Only the command line passes `environment`. Without it, `!env` is refused."""
     actor.require(Scope.CONFIGURE)
     values = Values(read(text), environment)
-    actor.workspace.revise()  # Other changes wait from here on.
-    run = _Run(actor, values, prune)
-    run.apply()
-    after = snapshot(actor.workspace)
-    changes = _changes(run.before, after)
-    if dry_run or not changes:
-        transaction.set_rollback(True)
+    with transaction.atomic():  # On SQLite conversations wait too, so no text is handled here.
+        actor.workspace.revise()  # Other changes wait from here on.
+        run = _Run(actor, values, prune)
+        run.apply()
+        after = snapshot(actor.workspace)
+        changes = _changes(run.before, after)
+        if dry_run or not changes:
+            transaction.set_rollback(True)
     kept = [] if prune else [f"{section}: {name}" for section, name in run.left_out]
     return Report(changes, difference(as_text(run.before), as_text(after)), kept)
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Prefetch
 
 from apps.agents.connection import connection_of
 from apps.agents.definition import EVERY_TOOL, by_name
@@ -36,11 +37,12 @@ class Entry:
 Snapshot = dict[Path, Entry]  # By `("model",)` or `("tools", NAME)`.
 
 
-@transaction.atomic
 def export_configuration(actor: Actor) -> str:
     actor.require(Scope.CONFIGURE)
-    # Every change takes this lock first, so the file never holds half of one.
-    return as_text(snapshot(Workspace.objects.select_for_update().get(pk=actor.workspace.pk)))
+    with transaction.atomic():
+        # Every change takes this lock first, so the file never holds half of one.
+        entries = snapshot(Workspace.objects.select_for_update().get(pk=actor.workspace.pk))
+    return as_text(entries)  # The slow part, which conversations need not wait for.
 
 
 def snapshot(workspace: Workspace) -> Snapshot:
@@ -55,6 +57,8 @@ def snapshot(workspace: Workspace) -> Snapshot:
     }
     for section, kind in NAMED.items():
         rows = kind.objects.filter(workspace=workspace)
+        if kind is Agent:
+            rows = rows.prefetch_related(Prefetch("tools", Tool.objects.only("name")))
         named = {row.slug if kind is Agent else row.name: _entry(row) for row in rows}
         ordered = sorted(named, key=lambda name: (name.casefold(), name))
         entries |= {(section, name): named[name] for name in ordered}
@@ -83,7 +87,7 @@ def _entry(row: AuthProfile | CertificateProfile | Tool | Agent) -> Entry:
         for name, field in SETTINGS.items()
         if getattr(row, name) != field.get_default()
     }
-    tools = [tool.name for tool in by_name(row.tools.only("name"))]
+    tools = [tool.name for tool in by_name(row.tools.all())]
     return Entry(row, chosen | _filled(tools=EVERY_TOOL if row.all_tools else tools))
 
 

@@ -67,8 +67,14 @@ def _test(rule: str, name: str, known: Mapping[str, Any]) -> Test:
         except ExpressionError:
             return None
 
-    # A shop's 7 is our "7", and its 0812… is our +62812….
-    return lambda record: once(record) or once(customers.respelled(record, known))
+    def either_spelling(record: Any) -> bool | None:
+        """A shop's 7 is our "7", and its 0812… is our +62812…."""
+        if verdict := once(record):
+            return verdict
+        respelled = customers.respelled(record, known)
+        return verdict if respelled == record else once(respelled)
+
+    return either_spelling
 
 
 def _kept(answer: Any, test: Test) -> Any:
