@@ -74,11 +74,12 @@ def pairs(values: Any) -> list[tuple[str, str]]:
 def shown_values(call: Call, request: HttpRequest) -> Any:
     """Its arguments with amounts as money. A masked one is text, and stays as it is."""
     tools = catalogue_of(actor_of(request).workspace).by_id
-    if call.tool_id not in tools or not isinstance(call.arguments, dict):
+    tool = tools.get(call.tool_id) if call.tool_id else None
+    if tool is None or not isinstance(call.arguments, dict):
         return call.arguments
     return call.arguments | {
         one.name: money.for_people(one, call.arguments[one.name])
-        for one in tools[call.tool_id].definition.parameters
+        for one in tool.definition.parameters
         if one.type == "money" and type(call.arguments.get(one.name)) in (int, float)
     }
 
