@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from apps.tools.importers.drafts import DistinctNames, Draft
 from apps.tools.importers.results import Candidate, Imported, Skipped
+from apps.workspaces.runtime.process import egress
 from konektor.services.errors import Refusal
 from konektor.services.executor.checks import check_definition
 from konektor.services.executor.cutting import shorten
 from konektor.services.executor.parsing import parse_definition
 from konektor.services.limits import Limits
-from konektor.services.net.egress import Egress
 
 NAME_CHARACTERS = 80
 
@@ -47,8 +47,8 @@ class Offers:
         if draft.headers_to_drop:
             limits = replace(limits, headers=len(tool["headers"]))
         try:
-            check_definition(parse_definition(tool), limits, Egress())
+            check_definition(parse_definition(tool), limits, egress)
         except Refusal as refusal:
             if refusal.code != "address_refused":
                 raise
-            candidate.notes.append(refusal.detail)  # The operator may have listed it.
+            candidate.notes.append(refusal.detail)

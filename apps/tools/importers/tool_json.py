@@ -8,6 +8,7 @@ from apps.tools.importers.drafts import DistinctNames
 from apps.tools.importers.exports import RENAMED
 from apps.tools.importers.openapi.document import without_fence
 from apps.tools.importers.results import Candidate, Choice, Imported, Skipped
+from apps.workspaces.runtime.process import egress
 from konektor.services import jsontext
 from konektor.services.errors import Refusal
 from konektor.services.executor.checks import check_definition
@@ -18,7 +19,6 @@ from konektor.services.executor.parsing import parse_definition
 from konektor.services.executor.scrubbing import MASK
 from konektor.services.executor.secrets import auth_slots, secret_slots, split_secrets
 from konektor.services.limits import Limits
-from konektor.services.net.egress import Egress
 from konektor.services.policy.checks import check_policy
 
 MOST_TOOLS = 1_000
@@ -125,8 +125,8 @@ def _lacks(definition: ToolDefinition, limits: Limits) -> Iterator[str]:
 
 def _first_refusal(definition: ToolDefinition, limits: Limits) -> Iterator[str]:
     try:
-        check_definition(definition, limits, Egress())
-        check_policy(split_secrets(definition)[0], Egress())
+        check_definition(definition, limits, egress)
+        check_policy(split_secrets(definition)[0], egress)
     except Refusal as refusal:
         yield refusal.detail
 
