@@ -29,7 +29,10 @@ class _Counters:
 
             try:
                 name = f"konektor:count:{key}"
-                steps = _redis().pipeline().set(name, 0, ex=seconds, nx=True).incr(name).pttl(name)
+                steps = _redis().pipeline()
+                steps.set(name, 0, ex=seconds, nx=True)
+                steps.incr(name)
+                steps.pttl(name)
                 _, count, milliseconds = steps.execute()
                 return count, milliseconds / 1000
             except RedisError:  # Each process then counts for itself, rather than refuse everyone.

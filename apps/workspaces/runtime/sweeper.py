@@ -59,7 +59,8 @@ class Leases:
 async def renew_forever() -> None:
     while True:
         await asyncio.sleep(settings.KONEKTOR_LEASE_SECONDS / 5)
-        await _try(lambda: [leases.renew() for leases in _leases])
+        for leases in _leases:
+            await _try(leases.renew)
 
 
 async def sweep_forever() -> None:
