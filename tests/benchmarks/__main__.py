@@ -51,6 +51,7 @@ def describe_machine(options):
 def main():
     options, started = read_options(), time.monotonic()
     if options.corpus:
+        os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
         from tests.benchmarks import corpus  # Only this one loads Konektor into the runner.
 
         corpus.run(options.corpus)
