@@ -1,7 +1,8 @@
 """Deletes a customer's data for good."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, TypeVar
 
 from django.db import connection, transaction
 
@@ -15,6 +16,8 @@ from apps.workspaces import audit
 from apps.workspaces.access import Actor
 from konektor.services.errors import Conflict
 
+T = TypeVar("T")
+
 PAGES_AT_ONCE = 100
 
 
@@ -24,7 +27,7 @@ def erase(actor: Actor, data: Mapping[str, Any]) -> dict[str, int]:
     batches, counts = list(holdings.batches()), holdings.counts()
     for batch in batches:
         _refuse_if_busy(batch)
-    for batch in batches:
+    for batch in _with_pauses(batches):
         with transaction.atomic():
             _void_cards(actor, batch)
             if batch is batches[0]:
@@ -32,7 +35,7 @@ def erase(actor: Actor, data: Mapping[str, Any]) -> dict[str, int]:
                 audit.record(actor, "erased customer data in", actor.workspace, after=noted)
             delete(batch)
     if holdings.conversation_ids:
-        for _ in compact_search_index():
+        for _ in _with_pauses(compact_search_index()):
             pass
     return counts
 
@@ -59,6 +62,16 @@ def compact_search_index() -> Iterator[None]:
             return
         pages = PAGES_AT_ONCE
         yield
+
+
+def _with_pauses(steps: Iterable[T]) -> Iterator[T]:
+    """SQLite's lock keeps no queue: a conversation gets it only if it is free for a while."""
+    started = time.monotonic()
+    for step in steps:
+        if connection.vendor == "sqlite":
+            time.sleep(time.monotonic() - started)
+        started = time.monotonic()
+        yield step
 
 
 def _refuse_if_busy(batch: Batch) -> None:
