@@ -53,11 +53,10 @@ async def _watch_cards(stage, sockets, cards):
                     all_heard.set()
 
     async with _session(stage) as session, asyncio.TaskGroup() as tasks:
-        # As a browser does, they offer compression.
-        opened = [
-            await session.ws_connect("/ws/inbox", headers=page, compress=15) for _ in range(sockets)
-        ]
-        listeners = [tasks.create_task(listen(socket)) for socket in opened]
+        listeners = []
+        for _ in range(sockets):  # As a browser does, each offers compression and answers pings.
+            socket = await session.ws_connect("/ws/inbox", headers=page, compress=15)
+            listeners.append(tasks.create_task(listen(socket)))
         before = stage.cpu()
         for _ in range(cards):
             all_heard.clear()
