@@ -80,7 +80,7 @@ class Installed:
                 eventually(lambda: is_up(process, url), seconds=300)
                 yield url, process
                 process.send_signal(signal.SIGINT)
-                process.wait(60)
+                assert process.wait(60) == 0, "Ctrl-C did not stop it cleanly."
             finally:
                 process.kill()
 

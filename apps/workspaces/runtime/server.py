@@ -1,6 +1,6 @@
 import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from socket import socket
 
 import uvicorn
@@ -35,7 +35,8 @@ def ready_to_serve() -> Iterator[None]:
     with locks.serving():
         check_keys()
         connection.close()
-        yield
+        with suppress(KeyboardInterrupt):  # Uvicorn raises Ctrl-C again once it has stopped.
+            yield
 
 
 class _Server(uvicorn.Server):
