@@ -7,7 +7,7 @@ PYTHON ?= $(shell for name in python3 python3.11 python3.12 python3.13 python3.1
 	$$name -c '$(NEW_ENOUGH)' 2>/dev/null && echo $$name && break; done)
 NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11))
 
-.PHONY: help install demo test test-postgres faults check wheel real-model screenshots requirements
+.PHONY: help install demo test test-postgres faults bench check wheel real-model screenshots requirements
 
 help:
 	@echo "make demo          Run Konektor with a sample shop. PORT=8001 picks another port."
