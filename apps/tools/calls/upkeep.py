@@ -26,6 +26,8 @@ def _start_quota(workspace: Workspace) -> None:
 
 @events.tool_changed.subscribe
 def _review_cards_of(tool: Tool) -> None:
+    if not _unsent(tool.workspace).exists():
+        return  # An import of many tools would otherwise build the catalogue for each.
     tools = catalogue_of(current_workspace(tool.workspace_id)).by_id
     looking_up = [key for key, other in tools.items() if other.definition.lookup]
     affected = Q(call__tool_id__in=[tool.pk, *looking_up]) | Q(call__parent_id__isnull=False)

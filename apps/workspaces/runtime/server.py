@@ -62,6 +62,7 @@ def make_server(host: str, port: int, application: str = "") -> uvicorn.Server:
         timeout_keep_alive=75,
         timeout_lame_duck=settings.KONEKTOR_STOP_DELAY,
         timeout_graceful_shutdown=10,
+        ws_per_message_deflate=False,  # Notices are small, and it costs each socket CPU and memory.
         ws_max_size=65_536,
     )
     return _Server(config)
