@@ -33,7 +33,9 @@ def test_a_signed_in_customer_gets_a_large_refund_from_two_members(demo, browser
     expect(ask(page, "Refund $51.25 on order 1004")).to_contain_text("needs to confirm")
     for email in (demo.printed["Sign in"], demo.printed["Teammate"].split()[0]):
         inbox = inbox_of(browsers, demo, email)
-        card = inbox.get_by_role("article").filter(has_text="$51.25")
+        # Another card of this customer's may list it among their other changes.
+        own_amount = inbox.locator(".i-card-values", has_text="$51.25")
+        card = inbox.get_by_role("article").filter(has=own_amount)
         button(card, "Approve").click()
 
     expect(page.get_by_role("log")).to_contain_text("We have refunded $51.25 on order 1004")
