@@ -1,12 +1,9 @@
 """Exporting and erasing one customer's data."""
 
 import secrets
-import sqlite3
 import threading
-from contextlib import closing
 
 import pytest
-from django.conf import settings
 
 from apps.activity.models import Call
 from apps.inbox import search
@@ -15,6 +12,7 @@ from apps.inbox.privacy import holdings
 from apps.inbox.webhooks.models import Delivery, EventType
 from apps.tools.models import Approval, CodeRun
 from tests.support.api import ok, refusal
+from tests.support.databases import stored_text
 from tests.support.fake_model import use
 from tests.support.http_server import Reply
 from tests.support.tools import parameter
@@ -37,10 +35,9 @@ def names(team, **whose):
 
 
 def is_stored(mark):
-    """The search index is made of blobs, which a dump writes in hexadecimal."""
-    with closing(sqlite3.connect(settings.DATABASES["default"]["NAME"])) as database:
-        dump = "\n".join(database.iterdump()).lower()
-    return mark in dump, mark[8:].encode().hex() in dump
+    """Whole, and without its start, which a search index shares among its words."""
+    stored = stored_text().lower()
+    return mark in stored, mark[8:] in stored
 
 
 def test_erasing_leaves_nothing_of_the_customer_and_all_of_the_others(team, model, shop):

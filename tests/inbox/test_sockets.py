@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from django.db import transaction
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
@@ -118,7 +119,7 @@ def test_a_member_whose_sectors_change_is_told_to_load_again(team):
         member = Membership.objects.get(user=user)
         member.sectors = ["sales"]
         member.save()
-        outbox.rights_changed.emit(team.workspace)
+        transaction.atomic(outbox.rights_changed.emit)(team.workspace)
 
         assert json.loads(socket.recv(15)) == {"type": "rights.changed"}
 
@@ -127,7 +128,7 @@ def test_a_removed_members_socket_closes(team):
     user = team.new_member()
     with as_member(team, user) as socket:
         Membership.objects.get(user=user).delete()
-        outbox.rights_changed.emit(team.workspace)
+        transaction.atomic(outbox.rights_changed.emit)(team.workspace)
 
         with pytest.raises(ConnectionClosed) as closing:
             socket.recv(15)
