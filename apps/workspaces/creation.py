@@ -8,12 +8,14 @@ from django.utils.text import slugify
 from apps.workspaces import audit, outbox
 from apps.workspaces.access import Actor
 from apps.workspaces.models import Membership, Role, User, Workspace
+from apps.workspaces.runtime import locks
 from konektor.services.errors import Refusal
 
 
 def create_user(email: str, password: str, name: str = "", *, confirmed: bool = True) -> User:
     user = User(email=email.strip().lower(), name=name, email_confirmed=confirmed)
     user.set_password(password)
+    locks.take_turns("account", user.email)  # So that the check below sees a racing sign-up.
     try:
         user.full_clean()
         validate_password(password, user)

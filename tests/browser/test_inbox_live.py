@@ -2,6 +2,7 @@
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from django.db import transaction
 from playwright.sync_api import expect
 
 from apps.workspaces import outbox
@@ -142,7 +143,7 @@ def test_a_removed_member_is_told(team, browsers):
     page = open_inbox(browsers, user)
 
     Membership.objects.get(user=user).delete()
-    outbox.rights_changed.emit(team.workspace)
+    transaction.atomic(outbox.rights_changed.emit)(team.workspace)
 
     expect(page.get_by_text("no longer a member here")).to_be_visible()
 
