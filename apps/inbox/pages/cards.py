@@ -9,9 +9,10 @@ from uuid import UUID
 from django.db.models import Q
 from django.utils import timezone
 
+from apps.activity.finding import in_sectors
 from apps.activity.models import ON_A_CARD, UNDER_WAY, Call, CallStatus
 from apps.inbox.models import Conversation, Kind, Message
-from apps.inbox.pages.lists import View, calls_in, conversations_of, in_sectors
+from apps.inbox.pages.lists import View, calls_in, conversations_of
 from apps.inbox.pages.reasons import why_in_words
 from apps.tools.calls.card_facts import CardFacts, Value, facts_of
 from apps.tools.models import Approval
@@ -100,7 +101,7 @@ def board(actor: Actor, view: View, on_screen: list[str]) -> list[Shown]:
         with suppress(ValueError):
             kept.add(UUID(text))
     calls = {call.pk: call for call in calls_in(actor, view)[:ON_THE_BOARD]}
-    for call in in_sectors(actor, Call.objects.filter(pk__in=kept - calls.keys())):
+    for call in Call.objects.filter(in_sectors(actor), pk__in=kept - calls.keys()):
         if call.workspace_id == actor.workspace.pk:
             calls[call.pk] = call
     return show(actor, [calls[key] for key in sorted(calls)])
@@ -128,7 +129,7 @@ def _add_background(actor: Actor, shown: Shown) -> None:
 
 def _earlier_writes(actor: Actor, call: Call) -> list[Call]:
     """Also those asked for since, as long as they have happened or still may."""
-    writes = _WRITES & Q(sector__in=("", *actor.sectors)) if actor.sectors else _WRITES
+    writes = _WRITES & in_sectors(actor)
     latest = partial(rows.select, Call, writes, limit=EARLIER_WRITES + 1)
     found = []
     if call.conversation_id:

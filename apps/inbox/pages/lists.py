@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django.db.models import F, Q, QuerySet
 
+from apps.activity.finding import in_sectors
 from apps.activity.models import Call, CallStatus
 from apps.inbox import search
 from apps.inbox.models import Conversation, Status
@@ -48,16 +49,12 @@ class Row:
     call: Call | None = None
 
 
-def in_sectors(actor: Actor, calls: QuerySet[Call]) -> QuerySet[Call]:
-    return calls.filter(sector__in=["", *actor.sectors]) if actor.sectors else calls
-
-
 def calls_in(actor: Actor, view: View) -> QuerySet[Call]:
     """Oldest first: the nearest deadline leads, and a new card pushes no other one down."""
     calls = Call.objects.filter(workspace=actor.workspace, status=view.call_status)
     if view == APPROVAL:  # Not code that only waits for a call that it made.
         calls = calls.filter(card=F("approval_id"))
-    return in_sectors(actor, calls).order_by("id")
+    return calls.filter(in_sectors(actor)).order_by("id")
 
 
 def conversations_of(calls: list[Call]) -> dict[UUID | None, Conversation]:
@@ -118,5 +115,5 @@ def _with_id(actor: Actor, key: UUID) -> list[Row]:
     """Our own id of a conversation, a call or a card."""
     if conversation := Conversation.objects.filter(workspace=actor.workspace, pk=key).first():
         return [Row("", conversation)]
-    calls = in_sectors(actor, Call.objects.filter(workspace=actor.workspace))
+    calls = Call.objects.filter(in_sectors(actor), workspace=actor.workspace)
     return _call_rows(list(calls.filter(pk=key) or calls.filter(card=key)))

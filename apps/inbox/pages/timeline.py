@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from django.db.models import Q
 
+from apps.activity.finding import in_sectors
 from apps.activity.models import Call, CallStatus
 from apps.agents.roster import roster_of
 from apps.inbox.models import Conversation, Kind, Message
 from apps.inbox.pages.cards import NEEDS_A_PERSON, Shown, show
-from apps.inbox.pages.lists import in_sectors
 from apps.workspaces.access import Actor
 
 WINDOW = 100
@@ -47,7 +47,7 @@ def timeline_of(
         wanted |= Q(status__in=NEEDS_A_PERSON) | Q(pk=focus.pk if focus else None)
     else:
         wanted &= Q(created_at__lte=messages[-1].created_at)
-    calls = in_sectors(actor, Call.objects.filter(wanted, conversation_id=conversation.pk))
+    calls = Call.objects.filter(in_sectors(actor), wanted, conversation_id=conversation.pk)
     shown = show(actor, list(calls.defer("sealed").order_by("-id")[:MOST_CALLS])[::-1])
 
     said = [message for message in messages if message.kind not in (Kind.STEP, Kind.OUTCOME)]
