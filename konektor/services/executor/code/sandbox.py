@@ -1,8 +1,8 @@
 """Runs a tool's Python in pydantic-monty, from its start to its first unanswered host call.
 
-Nothing of a run is kept in the sandbox. To go on, the code is run again with the answers so
-far, the same clock and the same randomness, so it arrives at the same place. A slow API or a
-waiting card therefore holds no worker, and a restart or an upgrade loses nothing.
+Nothing of a run is kept in a worker, so a slow API or a waiting card holds none. To go on, the code
+is run again with the answers so far, the same clock and the same randomness, and arrives at the
+same place: a restart or an upgrade loses nothing. A snapshot in memory only saves that time.
 """
 
 import ast
@@ -13,7 +13,7 @@ import random
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
@@ -25,7 +25,13 @@ from konektor.services.executor.cutting import shorten
 from konektor.services.executor.definition import ToolDefinition
 
 if TYPE_CHECKING:
-    from pydantic_monty import AsyncFunctionSnapshot, AsyncMonty, MontyError
+    from pydantic_monty import (
+        AsyncFunctionSnapshot,
+        AsyncMonty,
+        AsyncMontySession,
+        CollectString,
+        MontyError,
+    )
 
 CPU_SECONDS = 2
 MEMORY_BYTES = 64 * 1024 * 1024
@@ -36,6 +42,7 @@ QUEUE_SECONDS = 20
 
 HOST_FUNCTIONS = ("call_tool", "http")
 _SCRIPT = "tool.py"
+_SNAPSHOT_BYTES = 256 * 1024  # Many runs can wait at once. A larger one is run again instead.
 _OVER_A_CAP: dict[type, tuple[str, str]] = {
     TimeoutError: ("code_timeout", f"The code ran for more than {CPU_SECONDS} seconds."),
     MemoryError: (
@@ -68,7 +75,7 @@ class HostAnswer:
 @dataclass(frozen=True, slots=True)
 class Returned:
     value: Any
-    printed: str
+    printed: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,40 +96,14 @@ class Sandbox:
     async def run(
         self, definition: ToolDefinition, start: Start, answers: Sequence[HostAnswer]
     ) -> Returned | HostCall:
-        """Raises Refusal, with the line, if the code fails."""
-        import pydantic_monty as monty
+        return await Program(self, definition, start).advance(answers)
 
-        check_imports(definition.code)
-        printed = monty.CollectString(max_bytes=PRINTED_BYTES)
-        host = _Host(start, list(answers))
-        checkout = (await self._started()).checkout(
+    async def session(self, seed: str) -> "AsyncMontySession":
+        return (await self._started()).checkout(
             script_name=_SCRIPT,
             limits={"max_feed_duration_secs": CPU_SECONDS, "max_memory": MEMORY_BYTES},
-            os_policy={
-                "datetime": "call_host",
-                "sleep": "zero",
-                "random_start": {"seed": start.seed},
-            },
+            os_policy={"datetime": "call_host", "sleep": "zero", "random_start": {"seed": seed}},
         )
-        try:
-            async with checkout as session:
-                state = await session.feed_start(
-                    _with_entry_call(definition),
-                    inputs={"__arguments__": dict(start.arguments)},
-                    print_callback=printed,
-                )
-                while not isinstance(state, monty.MontyComplete):
-                    if not isinstance(state, monty.AsyncFunctionSnapshot):
-                        state = await state.resume_auto()
-                    elif isinstance(answer := host.answer(state), HostCall):
-                        return answer
-                    else:
-                        state = await (state.resume(answer) if answer else state.resume_auto())
-                return Returned(_as_json(state.output, "its result"), printed.output)
-        except monty.MontyError as error:
-            raise _explained(error, definition.code) from None
-        except TimeoutError:
-            raise Refusal("code_busy", "Too much code is running at once. Try again.") from None
 
     async def close(self) -> None:
         self._pool = None
@@ -143,11 +124,61 @@ class Sandbox:
             return self._pool
 
 
+class Program:
+    """One run of a code tool, while this process attends to it."""
+
+    def __init__(self, sandbox: Sandbox, definition: ToolDefinition, start: Start) -> None:
+        self._sandbox, self._definition, self._start = sandbox, definition, start
+        self._paused: tuple[bytes, _Host] | None = None
+        self.printed = ""  # So far, also when the code has failed.
+
+    async def advance(self, answers: Sequence[HostAnswer]) -> Returned | HostCall:
+        """`answers` are all that it has had. Raises Refusal, with the line, if the code fails."""
+        import pydantic_monty as monty
+
+        check_imports(self._definition.code)
+        earlier = self.printed if self._paused else ""
+        output = monty.CollectString(max_bytes=PRINTED_BYTES - len(earlier.encode()))
+        try:
+            async with await self._sandbox.session(self._start.seed) as session:
+                step = await self._run(session, output, answers)
+        except monty.MontyError as error:
+            raise _explained(error, self._definition.code) from None
+        except TimeoutError:
+            raise Refusal("code_busy", "Too much code is running at once. Try again.") from None
+        finally:
+            self.printed = earlier + output.output
+        return replace(step, printed=self.printed) if isinstance(step, Returned) else step
+
+    async def _run(
+        self, session: "AsyncMontySession", output: "CollectString", answers: Sequence[HostAnswer]
+    ) -> Returned | HostCall:
+        from pydantic_monty import AsyncFunctionSnapshot, MontyComplete
+
+        if self._paused:
+            (snapshot, host), self._paused = self._paused, None
+            state = await session.load_snapshot(snapshot, print_callback=output)
+        else:
+            host, inputs = _Host(self._start), {"__arguments__": dict(self._start.arguments)}
+            source = _with_entry_call(self._definition)
+            state = await session.feed_start(source, inputs=inputs, print_callback=output)
+        while not isinstance(state, MontyComplete):
+            if not isinstance(state, AsyncFunctionSnapshot):
+                state = await state.resume_auto()
+            elif isinstance(answer := host.answer(state, answers), HostCall):
+                if len(snapshot := await session.dump()) <= _SNAPSHOT_BYTES:
+                    self._paused = snapshot, host
+                return answer
+            else:
+                state = await (state.resume(answer) if answer else state.resume_auto())
+        return Returned(_as_json(state.output, "its result"))
+
+
 class _Host:
     """Everything that the code can reach. The rest, files and the environment too, is refused."""
 
-    def __init__(self, start: Start, answers: list[HostAnswer]) -> None:
-        self._now, self._answers, self._asked = start.at, answers, 0
+    def __init__(self, start: Start) -> None:
+        self._now, self._asked = start.at, 0
         ids = random.Random(f"uuid {start.seed}")
         self._helpers: dict[str, Callable[..., Any]] = {
             "url_quote": lambda text: quote(text, safe=""),
@@ -160,13 +191,12 @@ class _Host:
             "datetime.now": self._datetime_now,
         }
 
-    def answer(self, call: "AsyncFunctionSnapshot") -> Any:
+    def answer(self, call: "AsyncFunctionSnapshot", answers: Sequence[HostAnswer]) -> Any:
         """What to resume with; None to refuse it; or a HostCall that has no answer yet."""
         name = call.function_name
         if name in HOST_FUNCTIONS:
-            return self._replayed(
-                HostCall(name, *_as_json([call.args, call.kwargs], f"a value for {name}()"))
-            )
+            given = _as_json([call.args, call.kwargs], f"a value for {name}()")
+            return self._replayed(HostCall(name, *given), answers)
         if name not in self._helpers:
             return None
         try:
@@ -174,12 +204,12 @@ class _Host:
         except (TypeError, AttributeError, ValueError):
             return {"exception": TypeError(f"{name}() cannot take these arguments")}
 
-    def _replayed(self, asked: HostCall) -> Any:
+    def _replayed(self, asked: HostCall, answers: Sequence[HostAnswer]) -> Any:
         if self._asked == HOST_CALLS:
             raise Refusal("code_calls", f"The code made more than {HOST_CALLS} calls.")
-        if self._asked == len(self._answers):
+        if self._asked == len(answers):
             return asked
-        stored = self._answers[self._asked]
+        stored = answers[self._asked]
         if stored.digest != asked.digest:
             raise Refusal(
                 "code_diverged",
