@@ -12,7 +12,7 @@ from konektor.services.executor.urls import UrlTemplate
 from konektor.services.executor.values import CallIdentity, FrozenRequest
 
 if TYPE_CHECKING:
-    from konektor.services.executor.soap import SoapCodec
+    from konektor.services.executor.soap.codec import SoapCodec
 
 NOT_IN_HEADERS = re.compile("[\0-\x08\n-\x1f\x7f\x85\u2028\u2029]")
 QUERY_METHODS = ("GET", "HEAD", "DELETE")
@@ -109,6 +109,6 @@ def _unfit_for_header(template: str, values: Mapping[str, Any]) -> Refusal:
 
 
 def _soap_codec(definition: ToolDefinition) -> "SoapCodec":
-    from konektor.services.executor.soap import SoapCodec
+    from konektor.services.executor.soap.codec import SoapCodec
 
     return SoapCodec(definition)

@@ -123,7 +123,7 @@ class Judge:
         return self._without_result("answer_too_large", f"The answer is too large: {size}. {fix}")
 
     def _read_soap(self, answer: Answer, scrubber: Scrubber) -> Outcome | None:
-        from konektor.services.executor.soap import SoapFault
+        from konektor.services.executor.soap.answers import SoapFault
 
         codec = self.tool.builder.soap
         if not codec or not answer.body.strip():

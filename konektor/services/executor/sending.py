@@ -10,7 +10,7 @@ from typing import Any
 from konektor.services.executor.definition import ToolDefinition
 from konektor.services.executor.exchange import Exchange
 from konektor.services.executor.judging import Judge
-from konektor.services.executor.mcp_loading import load
+from konektor.services.executor.mcp.loading import load
 from konektor.services.executor.scrubbing import Scrubber
 from konektor.services.executor.tool import PreparedTool, may_repeat
 from konektor.services.executor.values import (
@@ -26,7 +26,7 @@ from konektor.services.net.client import NetError, Network
 BYTES_WITH_PARTS = 2 * 1024 * 1024
 LONGEST_WAIT_SECONDS = 60
 
-_MCP_CLIENT = "konektor.services.executor.mcp_client"
+_MCP_CLIENT = "konektor.services.executor.mcp.client"
 
 
 class _WorthRetrying(Exception):
@@ -66,10 +66,10 @@ async def list_mcp_tools(
 ) -> Listing:
     """What the server of an MCP tool offers. Raises Refusal when it cannot be asked."""
     await load(_MCP_CLIENT)
-    from konektor.services.executor import mcp_client
+    from konektor.services.executor.mcp import client
 
     exchange = Exchange(server, server.freeze({}, call), credentials, call, network, 0)
-    return await mcp_client.list_tools(exchange, only=only)
+    return await client.list_tools(exchange, only=only)
 
 
 def longest_seconds(definition: ToolDefinition) -> float:
@@ -81,9 +81,9 @@ async def _attempt(exchange: Exchange, judge: Judge) -> tuple[Outcome, str]:
     """The outcome, and the answer's Retry-After."""
     if exchange.tool.definition.kind == "mcp":
         await load(_MCP_CLIENT)
-        from konektor.services.executor import mcp_client
+        from konektor.services.executor.mcp import client
 
-        return await mcp_client.attempt(exchange, judge)
+        return await client.attempt(exchange, judge)
     try:
         answer = await exchange.attempt()
     except NetError as error:

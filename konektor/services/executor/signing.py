@@ -35,7 +35,7 @@ class Signature:
         if self.body and body:
             body = replace_markers(body, self._written)
         if self.wsse and body:
-            from konektor.services.executor.soap import add_username_token
+            from konektor.services.executor.soap.codec import add_username_token
 
             body = add_username_token(body, *self.wsse)
         return FrozenRequest(request.method, url, overlaid(request.headers, self.headers), body)

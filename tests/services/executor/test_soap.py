@@ -7,7 +7,8 @@ from konektor.services.errors import Refusal
 from konektor.services.executor.checks import check_buildable
 from konektor.services.executor.parsing import parse_definition
 from konektor.services.executor.sending import execute
-from konektor.services.executor.soap import SoapCodec, SoapFault, add_username_token
+from konektor.services.executor.soap.answers import SoapFault
+from konektor.services.executor.soap.codec import SoapCodec, add_username_token
 from konektor.services.executor.tool import PreparedTool
 from konektor.services.executor.values import CallIdentity, Credentials
 from konektor.services.limits import Limits

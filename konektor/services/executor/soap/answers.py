@@ -7,10 +7,10 @@ import email.message
 import math
 from typing import Any
 
-from konektor.services.executor.soap_requests import MAX_DEPTH, SPELLINGS
-from konektor.services.executor.soap_shapes import TEXT_KEY, Field, Scalar, Shape
-from konektor.services.executor.soap_wsdl import Operation
-from konektor.services.executor.soap_xml import (
+from konektor.services.executor.soap.requests import MAX_DEPTH, SPELLINGS
+from konektor.services.executor.soap.shapes import TEXT_KEY, Field, Scalar, Shape
+from konektor.services.executor.soap.wsdl import Operation
+from konektor.services.executor.soap.xml import (
     ENCODING,
     ENVELOPES,
     XSI,

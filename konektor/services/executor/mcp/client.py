@@ -1,4 +1,4 @@
-"""Lists and calls the tools of an MCP server. Import it through `mcp_loading`."""
+"""Lists and calls the tools of an MCP server. Import it through `loading`."""
 
 from contextlib import aclosing
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ from konektor.services.errors import Refusal
 from konektor.services.executor.definition import Pin
 from konektor.services.executor.exchange import Exchange
 from konektor.services.executor.judging import Judge
-from konektor.services.executor.mcp_sessions import Ending, in_session, tools_of
+from konektor.services.executor.mcp.sessions import Ending, in_session, tools_of
 from konektor.services.executor.reading import read_content
 from konektor.services.executor.scrubbing import Scrubber
 from konektor.services.executor.values import TOOL_CHANGED, Listing, Offered, Outcome

@@ -1,4 +1,4 @@
-"""One session with an MCP server, through the official SDK. Import it through `mcp_loading`."""
+"""One session with an MCP server, through the official SDK. Import it through `loading`."""
 
 import logging
 from collections.abc import AsyncGenerator, Awaitable, Callable
@@ -14,7 +14,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp_types import Implementation, PaginatedRequestParams, Tool
 
 from konektor.services.executor.exchange import Exchange
-from konektor.services.executor.mcp_wire import Wire
+from konektor.services.executor.mcp.wire import Wire
 from konektor.services.net.client import Answer, NetError, timed_out
 
 T = TypeVar("T")

@@ -11,15 +11,13 @@ from zeep.wsse.username import UsernameToken
 
 from konektor.services.errors import Refusal
 from konektor.services.executor.definition import Soap, ToolDefinition
-from konektor.services.executor.soap_answers import SoapFault, read_answer
-from konektor.services.executor.soap_envelopes import HandWrittenEnvelope
-from konektor.services.executor.soap_requests import RequestWriter, check_template
-from konektor.services.executor.soap_wsdl import Operation, Wsdl
-from konektor.services.executor.soap_xml import Element, header_of, parse_text, serialize, xml_text
+from konektor.services.executor.soap.answers import read_answer
+from konektor.services.executor.soap.envelopes import HandWrittenEnvelope
+from konektor.services.executor.soap.requests import RequestWriter, check_template
+from konektor.services.executor.soap.wsdl import Operation, Wsdl
+from konektor.services.executor.soap.xml import Element, header_of, parse_text, serialize, xml_text
 from konektor.services.executor.templates import fill, placed
 from konektor.services.executor.values import CallIdentity
-
-__all__ = ["SoapCodec", "SoapFault", "add_username_token"]
 
 
 class SoapCodec:

@@ -6,8 +6,8 @@ from html import escape
 
 from zeep.xsd.types.builtins import default_types
 
-from konektor.services.executor.soap_documents import STANDARD_NAMESPACES
-from konektor.services.executor.soap_xml import (
+from konektor.services.executor.soap.documents import STANDARD_NAMESPACES
+from konektor.services.executor.soap.xml import (
     WSDL,
     XSD,
     Element,

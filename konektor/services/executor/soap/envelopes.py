@@ -7,7 +7,7 @@ from typing import Any
 
 from konektor.services.errors import Refusal
 from konektor.services.executor.body_secrets import nested
-from konektor.services.executor.soap_xml import (
+from konektor.services.executor.soap.xml import (
     Element,
     attributes_of,
     envelope_version,
