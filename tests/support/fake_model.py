@@ -26,8 +26,8 @@ class FakeModel(FakeServer):
     or a function of the request's JSON that gives one. With nothing queued it answers
     "Done: " and the last message that it was sent."""
 
-    def __init__(self):
-        super().__init__()
+    def __init__(self, port=0):
+        super().__init__(port=port)
         self.script = deque()
         self.problems = []
         self.on("POST", "/v1/chat/completions", self._complete)

@@ -45,10 +45,10 @@ class FakeServer:
     """`server.on("GET", "/stock", answer)`: a JSON value, a Reply, DROP, or a function of the
     request that gives one. A path that ends in `*` matches by prefix; the latest route wins."""
 
-    def __init__(self, tls=None):
+    def __init__(self, tls=None, port=0):
         self.received = []
         self._routes = []
-        self._server = _Server(("127.0.0.1", 0), _Handler)
+        self._server = _Server(("127.0.0.1", port), _Handler)
         self._server.fake = self
         if tls:
             self._server.socket = tls.wrap_socket(

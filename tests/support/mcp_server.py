@@ -26,8 +26,8 @@ class FakeMcp(FakeServer):
     """At /mcp and /sse. `answers` holds, by method, a function of the request that gives the
     message's `result` or `error`, or else anything that a FakeServer's route may give."""
 
-    def __init__(self):
-        super().__init__()
+    def __init__(self, port=0):
+        super().__init__(port=port)
         self.tools = [
             listed_tool("stock", "Check the stock.", code="string")
             | {"annotations": {"readOnlyHint": True}},

@@ -3,18 +3,13 @@
 import email
 import email.policy
 import re
-import socket
 from contextlib import contextmanager
 
 from aiosmtpd.controller import Controller
 from django.test import override_settings
 
+from tests.support.services import free_port
 from tests.support.waiting import eventually
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 class Mailbox:

@@ -94,9 +94,13 @@ class Server(_Node):
         super().__init__(env, log, "serve", "--port", str(self.port), *options)
 
     def answers(self):
-        with suppress(httpx.TransportError), http_client(self.url) as client:
-            return client.get("/healthz").status_code == 200
-        return False
+        return is_healthy(self.url)
+
+
+def is_healthy(url):
+    with suppress(httpx.TransportError), http_client(url) as client:
+        return client.get("/healthz").status_code == 200
+    return False
 
 
 def start_all(*nodes):

@@ -14,8 +14,8 @@ CLIENT_SECRET = "client-secret-0123456789"
 class TokenServer(FakeServer):
     """Clear `open` to make token requests wait; set `failure` to have them refused."""
 
-    def __init__(self):
-        super().__init__()
+    def __init__(self, port=0):
+        super().__init__(port=port)
         self.lifetime, self.failure = 3600, None
         self.access_tokens, self.refresh_tokens = set(), {"refresh-0"}
         self.open = threading.Event()
