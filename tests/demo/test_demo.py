@@ -155,6 +155,21 @@ def test_the_stand_in_hands_over_with_a_summary_if_it_can():
     assert "cannot do that here" in next_move(said, [])
 
 
+def test_the_stand_in_suggests_a_reply_after_a_hand_over_and_goes_on_after_it(api, chat):
+    def suggestion():
+        return ok(api.post(f"/conversations/{chat}/suggestion"))["text"]
+
+    assert api.say("Can I talk to a person?", chat)["status"] == "handed_over"
+    assert "talking to our team" in suggestion()
+
+    api.say("Any hoodies left?", chat)
+    assert "3 in stock" in suggestion()
+
+    ok(api.post(f"/conversations/{chat}/hand-back", headers={"Prefer": "wait=20"}))
+    assert "Canvas backpack" in reply(api, "Do you have backpacks?", chat)
+    assert "anything else" in suggestion()
+
+
 @pytest.mark.parametrize(
     "script",
     [

@@ -14,6 +14,7 @@ HELP = (
     "I can check stock, shipping costs and orders, place an order, or ask for a refund. "
     "Try “Is the black T-shirt in stock?”"
 )
+FROM_THE_TEAM = "Hello, you are now talking to our team. How can I help you?"
 _QUESTIONS = {
     "product": f"{RANGE} Which product do you mean?",
     "variant": "Which one would you like?",
@@ -23,6 +24,7 @@ _QUESTIONS = {
     "identity": "Please check the number and the e-mail address, and send them again.",
     "amount": "How much should we refund?",
 }
+_UPDATE = re.compile(rf"{re.escape(UPDATE_MARK)}.*?(?:\n\n(?!Note: )|$)", re.S)
 _GOODS = re.compile("shirt|hoodie|mug|backpack", re.I)
 _OTHER_QUESTION = re.compile(r"What is your (\w+)\?$")
 # What "it" stands for, in a message that names nothing itself.
@@ -40,16 +42,18 @@ Result = dict[str, Any]
 
 def next_move(messages: list[ChatMessage], tools: list[dict[str, Any]]) -> str | Use:
     start = max(index for index, message in enumerate(messages) if message["role"] == "user")
-    said, *updates = messages[start]["content"].split(UPDATE_MARK)
+    said, updates = _own_words(messages[start])[-1], _UPDATE.findall(messages[start]["content"])
     outcomes = [text.partition("outcome: ")[2] for text in updates if "outcome: " in text]
     if outcomes:
         return "\n".join(describe(read_result(outcome)) for outcome in outcomes)
     wish, offers = _wish_in(messages), offers_by_topic(tools)
     results = _results(messages[start:], offers)
-    if wish.topic is None:
+    if wish.topic == "person" and not said:
+        return FROM_THE_TEAM  # A teammate who has taken over wants a suggestion.
+    if wish.topic is None or not said:
         return _small_talk(said, messages)
     if wish.topic == "person":
-        wish.facts = {"summary": f"The customer asks for a person: “{shorten(said.strip(), 200)}”"}
+        wish.facts = {"summary": f"The customer asks for a person: “{shorten(said, 200)}”"}
     for topic, result in results.items():
         if topic == "identify" and result.get("code") == "not_found":
             return f"I could not find that order. {_QUESTIONS['identity']}"
@@ -120,14 +124,18 @@ def _settle_amount(facts: dict[str, str], order: Result) -> str | None:
     return None
 
 
+def _own_words(message: ChatMessage) -> list[str]:
+    """What stands before, between and after Konektor's updates."""
+    return [words.strip() for words in _UPDATE.split(message["content"])]
+
+
 def _wish_in(messages: list[ChatMessage]) -> Wish:
     wish, asked = Wish(), None
     mentioned: dict[str, str] = {}
     for message in messages:
-        text = (message.get("content") or "").partition(UPDATE_MARK)[0].strip()
         if message["role"] == "assistant":
-            asked = _asked_in(text)
-        elif message["role"] == "user" and text:
+            asked = _asked_in((message.get("content") or "").strip())
+        for text in filter(None, _own_words(message) if message["role"] == "user" else ()):
             wish = _follow(wish, text, asked)
             referent = None if "product" in wish.facts else _REFERENTS.get(wish.topic)
             mentioned |= wish.facts
@@ -183,4 +191,6 @@ def _small_talk(said: str, messages: list[ChatMessage]) -> str:
     results = [read_result(m["content"]) for m in messages if m["role"] == "tool"]
     if any(result.get("status") == "waiting" for result in results):
         return STILL_WAITING
+    if not said:
+        return "Is there anything else that I can help you with?"
     return "You are welcome!" if re.search(r"\bthank", said, re.I) else HELP
