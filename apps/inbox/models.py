@@ -86,6 +86,7 @@ class Conversation(models.Model):
         ]
         indexes = [
             models.Index(fields=["workspace", "updated_at"], name="conversations_by_age"),
+            models.Index(fields=["workspace", "channel", "id"], name="conversations_by_channel"),
             models.Index(
                 fields=["workspace", "status", "updated_at"], name="conversations_by_status"
             ),

@@ -27,7 +27,7 @@ def _call(call: Call) -> None:
     if call.approval_id or call.is_write or call.conversation_id is None:
         notice = {"type": "call.finished", "id": call.pk, "status": call.status}
         about = {"conversation_id": call.conversation_id, "sector": call.sector}
-        announce(notice | about, call.workspace_id, call.pk)
+        announce(notice | about | {"approval_id": call.approval_id}, call.workspace_id, call.pk)
 
 
 @events.conversation_changed.subscribe

@@ -5,7 +5,7 @@ import statistics
 import time
 from functools import partial
 
-from tests.benchmarks import load
+from tests.benchmarks import load, open_inboxes
 from tests.benchmarks.pages import LIVE, fetch
 from tests.benchmarks.slow_jobs import beside
 from tests.benchmarks.stage import READ, commands_cpu, refund_request, unique
@@ -18,7 +18,7 @@ LONG_CONVERSATION = 200
 
 def run(bench):
     table("Targets", "Work", "Target", "Measured")
-    for measure in (start, sockets, long_conversation, stored_calls, waiting_cards):
+    for measure in (start, open_pages, long_conversation, stored_calls, waiting_cards):
         if bench.wants(measure.__name__):
             measure(bench)
 
@@ -37,22 +37,17 @@ def start(bench):
     row("Idle memory", "under 130 MB", f"{idle:.0f} MB; {stage.megabytes():.0f} MB after a turn")
 
 
-def sockets(bench):
-    stage, count = bench.small, bench.scaled(1_000)
-    delays, cpu = load.card_delays(stage, count, cards=bench.scaled(40, least=12))
-    row(
-        f"A card on each of {count:,} open inbox sockets",
-        "p99 under 100 ms",
-        f"p99 {statistics.quantiles(delays, n=100)[-1]:.0f} ms, median "
-        f"{statistics.median(delays):.0f} ms; {cpu:.0f} ms of CPU for the turn and its notices",
-    )
+def open_pages(bench):
+    stage, count = bench.new_stage().open(), bench.scaled(1_000)
+    delays = open_inboxes.card_delays(stage, count, cards=bench.scaled(100, least=12))
+    for where, each in zip(("on each socket", "on a browser's screen"), delays, strict=True):
+        p99 = statistics.quantiles(each, n=100, method="inclusive")[-1]
+        measured = f"p99 {p99:.0f} ms, median {statistics.median(each):.0f} ms"
+        row(f"A card {where}, with {count:,} open inboxes", "p99 under 100 ms", measured)
+    load.turns(stage, (refund_request() for _ in range(40)), "waiting_approval")
     refetch = repeated(stage, partial(fetch, stage.owner, "/inbox/", **LIVE))
-    row(
-        "An open page then fetches its list and ten cards",
-        "",
-        f"{refetch.wall:.0f} ms, {refetch.cpu:.0f} ms of CPU: "
-        f"{refetch.cpu * count / 1000:.1f} s of CPU if all {count:,} sockets were pages",
-    )
+    row("An open page loads a full list and ten cards", "", f"{refetch.cpu:.0f} ms of CPU")
+    stage.stop()
 
 
 def long_conversation(bench):

@@ -253,3 +253,17 @@ def test_axe_finds_nothing_serious(team, model, shop, browsers, viewport, scheme
         page.goto(address)
         expect(page.locator("#connection")).to_have_text("Live")
         assert serious() == []
+
+
+def test_a_card_shows_and_can_be_approved_while_the_page_cannot_load(team, shop, browsers):
+    team.add_refund()
+    page = open_inbox(browsers, team.owner)
+    page.route(lambda url: "/approve" not in url, lambda _: None)
+
+    team.ask_refund()
+    expect(page.get_by_role("timer")).to_contain_text("Expires in")
+    expect(page.get_by_text("its card appears here by itself")).to_have_count(0)
+    button(page, "Approve").click()
+
+    expect(page.get_by_role("article")).to_contain_text("Succeeded")
+    assert len(shop.requests("POST")) == 1

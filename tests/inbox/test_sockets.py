@@ -143,3 +143,38 @@ def test_a_deleted_keys_socket_closes(team):
         with pytest.raises(ConnectionClosed) as closing:
             socket.recv(15)
     assert closing.value.rcvd.code == 4003
+
+
+def as_page(team, user=None):
+    query = f"?page=1&workspace={team.slug}"
+    return listen(team, cookie_of(team, user), origin=team.url, query=query)
+
+
+def test_a_page_gets_each_state_of_a_card_drawn_and_then_its_turn_to_load(team):
+    team.add_refund()
+    with as_page(team) as page:
+        card = team.ask_refund()
+        waiting = heard_until(page, "approval.created")[-1]["html"]
+        ok(team.approve(card))
+        ended = heard_until(page, "call.finished")[-1]["html"]
+        rest = heard_until(page, "resync")
+
+    assert "Assistant wants to run Refund" in waiting and f"/cards/{card}/approve" in waiting
+    assert "Succeeded" in ended and "/approve" not in ended
+    assert "conversation.updated" not in [notice["type"] for notice in rest]
+
+
+def test_a_drawn_card_shows_each_member_only_their_sectors(team):
+    team.add_refund()
+    billing, sales = (team.new_key("call", "identify", sector=s) for s in ("billing", "sales"))
+    customer = {"id": "7"}
+    ok(billing.call("Refund", {"order": "of-billing", "amount": 1}, customer=customer))
+    with as_page(team) as owner, as_page(team, team.new_member(sectors=["sales"])) as seller:
+        ok(billing.call("Refund", {"order": "of-billing", "amount": 2}, customer=customer))
+        heard_until(owner, "approval.created")
+        ok(sales.call("Refund", {"order": "of-sales", "amount": 3}, customer=customer))
+
+        assert "of-billing" in heard_until(owner, "approval.created")[-1]["html"]
+        heard = json.dumps(heard_until(seller, "approval.created"))
+
+    assert "of-sales" in heard and "of-billing" not in heard

@@ -1,12 +1,13 @@
 """Calls as the inbox shows them: a line for one that ran by itself, a card for the others."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cached_property, partial
 from uuid import UUID
 
 from django.db.models import Q
+from django.template.loader import render_to_string
 from django.utils import timezone
 
 from apps.activity.finding import in_sectors
@@ -17,6 +18,7 @@ from apps.inbox.pages.reasons import why_in_words
 from apps.tools.calls.card_facts import CardFacts, Value, facts_of
 from apps.tools.models import Approval
 from apps.workspaces.access import Actor
+from apps.workspaces.revisions import current_workspace
 from apps.workspaces.runtime import rows
 
 ON_THE_BOARD = 10
@@ -74,11 +76,9 @@ class Shown:
 
 
 def show(actor: Actor, calls: list[Call]) -> list[Shown]:
-    named = Approval.objects.filter(pk__in={call.approval_id for call in calls if call.approval_id})
+    named = rows.in_bulk(Approval, {call.approval_id for call in calls} - {None})
     # Code that waits for a call that it made names that call's card, which is not its own.
-    cards: dict[tuple[UUID | None, UUID], Approval] = {
-        (card.pk, card.call_id): card for card in named.select_related("twin")
-    }
+    cards = {(key, card.call_id): card for key, card in named.items()}
     conversations = conversations_of(calls)
     shown = [
         Shown(call, cards.get((call.approval_id, call.pk)), conversations.get(call.conversation_id))
@@ -100,11 +100,23 @@ def board(actor: Actor, view: View, on_screen: list[str]) -> list[Shown]:
     for text in on_screen[-MOST_KEPT:]:
         with suppress(ValueError):
             kept.add(UUID(text))
-    calls = {call.pk: call for call in calls_in(actor, view)[:ON_THE_BOARD]}
-    for call in Call.objects.filter(in_sectors(actor), pk__in=kept - calls.keys()):
-        if call.workspace_id == actor.workspace.pk:
+    calls = {call.pk: call for call in calls_in(actor, view, ON_THE_BOARD)}
+    for call in rows.in_bulk(Call, kept - calls.keys()).values():
+        if call.workspace_id == actor.workspace.pk and actor.covers(call.sector):
             calls[call.pk] = call
     return show(actor, [calls[key] for key in sorted(calls)])
+
+
+def card_html(actor: Actor, call_id: str) -> str:
+    """As on the board. Empty if the call has been erased since."""
+    actor = replace(actor, workspace=current_workspace(actor.workspace.pk))
+    calls = rows.select(Call, id=call_id, workspace_id=actor.workspace.pk)
+    context = {"actor": actor, "linked": True, "place": "?"}
+    with timezone.override(actor.workspace.time_zone):
+        return "".join(
+            render_to_string("inbox/card.html", context | {"shown": shown})
+            for shown in show(actor, calls)
+        )
 
 
 def _add_background(actor: Actor, shown: Shown) -> None:

@@ -5,6 +5,7 @@ from urllib.parse import urlencode
 
 from django.http import HttpRequest, HttpResponse
 
+from apps.activity.finding import access_call
 from apps.activity.models import Call
 from apps.inbox.models import Conversation
 from apps.inbox.pages import cards, lists
@@ -12,9 +13,8 @@ from apps.inbox.pages.base import number_in, page, render_live
 from apps.inbox.pages.timeline import timeline_of
 from apps.inbox.thread import access_conversation
 from apps.tools.calls.deciding import access_card
-from apps.workspaces.access import Actor, fetch
+from apps.workspaces.access import Actor
 from apps.workspaces.models import Membership
-from konektor.services.errors import Missing
 
 LONGEST_QUERY = 300
 
@@ -26,6 +26,7 @@ def home(request: HttpRequest, actor: Actor) -> HttpResponse:
     pane = {
         "pane": "board" if view.call_status and not _query(request) else "list",
         "board_view": board_view,
+        "board_room": cards.ON_THE_BOARD,
         "board": cards.board(actor, board_view, request.GET.getlist("keep")),
     }
     return _render(request, actor, view, pane)
@@ -44,10 +45,7 @@ def card(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
 
 @page
 def call(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
-    found = fetch(actor, Call, id)
-    if not actor.covers(found.sector):
-        raise Missing("call")
-    return _render_call(request, actor, found)
+    return _render_call(request, actor, access_call(actor, id))
 
 
 def _render_call(request: HttpRequest, actor: Actor, call: Call) -> HttpResponse:

@@ -3,19 +3,23 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
 from uuid import UUID
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, Q
 
 from apps.activity.finding import in_sectors
+from apps.activity.ids import FIRST_ID
 from apps.activity.models import Call, CallStatus
 from apps.inbox import search
 from apps.inbox.models import Conversation, Status
 from apps.inbox.pages.base import number_in
 from apps.workspaces.access import Actor
+from apps.workspaces.runtime import rows
 
 PAGE = 30
 MOST_COUNTED = 99
+NEWEST = "-updated_at -id"
 
 
 @dataclass(frozen=True)
@@ -49,22 +53,23 @@ class Row:
     call: Call | None = None
 
 
-def calls_in(actor: Actor, view: View) -> QuerySet[Call]:
+def calls_in(actor: Actor, view: View, limit: int, after: UUID = FIRST_ID) -> list[Call]:
     """Oldest first: the nearest deadline leads, and a new card pushes no other one down."""
-    calls = Call.objects.filter(workspace=actor.workspace, status=view.call_status)
-    if view == APPROVAL:  # Not code that only waits for a call that it made.
-        calls = calls.filter(card=F("approval_id"))
-    return calls.filter(in_sectors(actor)).order_by("id")
+    where = {"workspace_id": actor.workspace.pk, "id__gt": after}
+    return rows.select(Call, _of_calls(actor, view), order_by="id", limit=limit, **where)
 
 
 def conversations_of(calls: list[Call]) -> dict[UUID | None, Conversation]:
-    return Conversation.objects.in_bulk({call.conversation_id for call in calls} - {None})
+    return rows.in_bulk(Conversation, {call.conversation_id for call in calls} - {None})
 
 
 def tab_of(actor: Actor, view: View) -> Tab:
+    limit = MOST_COUNTED + 1
     if view.call_status:
-        return Tab(view, calls_in(actor, view)[: MOST_COUNTED + 1].count())
-    unread = _conversations_in(actor, view).values_list("unread", flat=True)[: MOST_COUNTED + 1]
+        wanted, ours = _of_calls(actor, view), actor.workspace.pk
+        return Tab(view, len(rows.column(Call, "status", wanted, workspace_id=ours, limit=limit)))
+    wanted, whose = _of_conversations(actor, view)
+    unread = rows.column(Conversation, "unread", wanted, order_by=NEWEST, limit=limit, **whose)
     return Tab(view, len(unread), sum(map(bool, unread)))
 
 
@@ -73,11 +78,12 @@ def rows_of(actor: Actor, view: View, query: str, after: str) -> list[Row]:
     if query:
         return _found(actor, query, after)
     if view.call_status:
-        calls = calls_in(actor, view)
+        start = FIRST_ID
         with suppress(ValueError):
-            calls = calls.filter(id__gt=UUID(after))
-        return _call_rows(list(calls.defer("result", "sealed")[: PAGE + 1]))
-    conversations = _conversations_in(actor, view)
+            start = UUID(after)
+        return _call_rows(calls_in(actor, view, PAGE + 1, start))
+    wanted, whose = _of_conversations(actor, view)
+    conversations = Conversation.objects.filter(wanted, **whose).order_by(*NEWEST.split())
     with suppress(ValueError):
         moment, key = after.split("_")
         last = datetime.strptime(moment, "%Y%m%d%H%M%S%fZ").replace(tzinfo=UTC)
@@ -89,12 +95,17 @@ def rows_of(actor: Actor, view: View, query: str, after: str) -> list[Row]:
     ]
 
 
-def _conversations_in(actor: Actor, view: View) -> QuerySet[Conversation]:
-    newest_first = Conversation.objects.order_by("-updated_at", "-id")
+def _of_calls(actor: Actor, view: View) -> Q:
+    wanted = Q(status=view.call_status) & in_sectors(actor)
+    # Not code that only waits for a call that it made.
+    return wanted & Q(card=F("approval_id")) if view == APPROVAL else wanted
+
+
+def _of_conversations(actor: Actor, view: View) -> tuple[Q, dict[str, Any]]:
     if view == MINE:  # A membership is of one workspace.
-        return newest_first.filter(assignee=actor.member).exclude(status=Status.CLOSED)
-    ours = newest_first.filter(workspace=actor.workspace)
-    return ours.filter(status=Status.HANDED_OVER) if view == HANDED_OVER else ours
+        return ~Q(status=Status.CLOSED), {"assignee_id": actor.member and actor.member.pk}
+    wanted = Q(status=Status.HANDED_OVER) if view == HANDED_OVER else Q()
+    return wanted, {"workspace_id": actor.workspace.pk}
 
 
 def _call_rows(calls: list[Call]) -> list[Row]:
@@ -104,8 +115,8 @@ def _call_rows(calls: list[Call]) -> list[Row]:
 
 def _found(actor: Actor, query: str, after: str) -> list[Row]:
     with suppress(ValueError):
-        if rows := _with_id(actor, UUID(query)):
-            return rows
+        if exact := _with_id(actor, UUID(query)):
+            return exact
     before = number_in(after) or search.NO_END
     found = search.find(actor.workspace, query, before=before, limit=PAGE + 1)
     return [Row(str(key), conversation) for key, conversation in found]

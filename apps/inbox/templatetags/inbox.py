@@ -12,6 +12,7 @@ from apps.inbox.models import Status
 from apps.inbox.pages.lists import MOST_COUNTED
 from apps.tools.calls.card_facts import label_of
 from apps.tools.catalogue import catalogue_of
+from apps.workspaces.access import Actor
 from apps.workspaces.signed_in import actor_of
 from konektor.services import jsontext
 from konektor.services.executor import money
@@ -72,8 +73,13 @@ def pairs(values: Any) -> list[tuple[str, str]]:
 
 @register.filter
 def shown_values(call: Call, request: HttpRequest) -> Any:
+    return values_for(call, actor_of(request))
+
+
+@register.filter
+def values_for(call: Call, actor: Actor) -> Any:
     """Its arguments with amounts as money. A masked one is text, and stays as it is."""
-    tools = catalogue_of(actor_of(request).workspace).by_id
+    tools = catalogue_of(actor.workspace).by_id
     tool = tools.get(call.tool_id) if call.tool_id else None
     if tool is None or not isinstance(call.arguments, dict):
         return call.arguments

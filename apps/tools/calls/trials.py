@@ -24,8 +24,10 @@ from konektor.services.executor.checks import check_buildable
 from konektor.services.executor.code.tools import prepare
 from konektor.services.executor.parsing import parse_definition
 from konektor.services.executor.secrets import split_secrets
+from konektor.services.executor.tool import PreparedTool
 from konektor.services.executor.values import CallIdentity, Outcome
 from konektor.services.policy.customers import Customer, bound_values
+from konektor.services.policy.environments import in_environment
 from konektor.services.policy.screens import Screen
 
 
@@ -36,13 +38,21 @@ class Trial:
     agent_receives: str
 
 
-def preview(actor: Actor, data: Mapping[str, Any], arguments: Any) -> dict[str, Any]:
+def preview(
+    actor: Actor,
+    data: Mapping[str, Any],
+    arguments: Any,
+    *,
+    environment: str = Environment.PROD,
+    customer: Customer | None = None,
+) -> dict[str, Any]:
     """Sends nothing and decrypts nothing."""
     actor.require(Scope.CONFIGURE)
     definition, _ = split_secrets(parse_definition(data))
     check_buildable(definition)
+    definition = in_environment(definition, environment)
     tool = prepare(definition)
-    values = tool.check_arguments(arguments, with_sources=True)
+    values = _values(tool, arguments, customer)
     request = tool.freeze(values, CallIdentity(str(new_id()), actor.workspace.slug))
     return tool.show(request, auth_without_secrets(actor.workspace, definition))
 
@@ -74,8 +84,7 @@ async def run_test(
     def begin() -> tuple[Departure, dict[str, Any]]:
         tool = _unsaved(actor, data, stored).in_environment(environment)
         call = new_call(actor.workspace, caller, tool.row.name, tool)
-        bound = bound_values(tool.definition, customer) if customer else {}
-        values = tool.prepared.check_arguments({**arguments, **bound}, with_sources=True)
+        values = _values(tool.prepared, arguments, customer)
         request = tool.prepared.freeze(values, identity_of(actor.workspace, call))
         set_arguments(call, tool, values)
         if call.is_write:
@@ -90,6 +99,11 @@ async def run_test(
     outcome = await deliver(departure)
     assert outcome, "Code that is being tested only reads, so it never pauses."
     return Trial(shown, outcome, report(departure.intent.call))
+
+
+def _values(tool: PreparedTool, arguments: Any, customer: Customer | None) -> dict[str, Any]:
+    bound = bound_values(tool.definition, customer) if customer else {}
+    return tool.check_arguments({**arguments, **bound}, with_sources=True)
 
 
 def _unsaved(actor: Actor, data: Mapping[str, Any], stored: Tool | None) -> LiveTool:

@@ -1,5 +1,7 @@
 """What happens to calls with nobody asking: expiry, voiding, and recovery after a crash."""
 
+from uuid import UUID
+
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
@@ -14,9 +16,15 @@ from apps.workspaces import outbox
 from apps.workspaces.models import Workspace
 from apps.workspaces.revisions import current_workspace
 from apps.workspaces.runtime import capacity, rows
+from apps.workspaces.runtime.database import aside, unit
 from apps.workspaces.runtime.sweeper import SWEEP_BATCH, lease_end, sweep
-from apps.workspaces.runtime.tasks import enqueue
+from apps.workspaces.runtime.tasks import broker, enqueue
 from konektor.services.policy.masks import Masks
+
+REVIEW_AT_ONCE = 200
+REVIEW_BATCH = 20
+
+_UNSENT = (*ON_A_CARD, CallStatus.APPROVED)
 
 
 @outbox.workspace_created.subscribe
@@ -26,29 +34,51 @@ def _start_quota(workspace: Workspace) -> None:
 
 @events.tool_changed.subscribe
 def _review_cards_of(tool: Tool) -> None:
-    if not _unsent(tool.workspace).exists():
+    if not _unsent(tool.workspace_id).exists():
         return  # An import of many tools would otherwise build the catalogue for each.
     tools = catalogue_of(current_workspace(tool.workspace_id)).by_id
     looking_up = [key for key, other in tools.items() if other.definition.lookup]
     affected = Q(call__tool_id__in=[tool.pk, *looking_up]) | Q(call__parent_id__isnull=False)
-    _review(tool.workspace, _unsent(tool.workspace).filter(affected))
+    _review(tool.workspace_id, affected)
 
 
 @outbox.rights_changed.subscribe
 def _review_all_cards(workspace: Workspace) -> None:
-    _review(workspace, _unsent(workspace))
+    _review(workspace.pk, Q())
 
 
-def _unsent(workspace: Workspace) -> QuerySet[Approval]:
-    unsent = (*ON_A_CARD, CallStatus.APPROVED)
-    found = Approval.objects.filter(call__workspace=workspace, call__status__in=unsent)
-    return found.select_related("call").select_for_update()
+def _unsent(workspace_id: UUID) -> QuerySet[Approval]:
+    return Approval.objects.filter(call__workspace=workspace_id, call__status__in=_UNSENT)
 
 
-def _review(workspace: Workspace, unsent: QuerySet[Approval]) -> None:
-    workspace = current_workspace(workspace.pk)
-    for card in unsent:
-        cards.void_unless_standing(workspace, card)
+def _review(workspace_id: UUID, affected: Q) -> None:
+    """Checking thousands at once would hold up every conversation, so most are left to a task.
+
+    If that is lost, no harm comes: each card is checked again before it is sent.
+    """
+    first = (
+        _unsent(workspace_id).filter(affected).values_list("pk", flat=True)[: REVIEW_AT_ONCE + 1]
+    )
+    _void_fallen(workspace_id, card_ids := sorted(first))
+    if len(card_ids) > REVIEW_AT_ONCE:
+        enqueue(review_cards, str(workspace_id))
+
+
+@broker.task("review_cards")
+async def review_cards(workspace_id: str) -> None:
+    key = UUID(workspace_id)
+    card_ids = await aside(lambda: sorted(_unsent(key).values_list("pk", flat=True)))
+    for start in range(0, len(card_ids), REVIEW_BATCH):
+        await unit(_void_fallen, key, card_ids[start : start + REVIEW_BATCH])
+
+
+def _void_fallen(workspace_id: UUID, card_ids: list[UUID]) -> None:
+    workspace = current_workspace(workspace_id)
+    for card_id in card_ids:
+        if card := rows.first(Approval, id=card_id, lock=True):
+            card.call = rows.one(Call, id=card.call_id)
+            if card.call.status in _UNSENT:
+                cards.void_unless_standing(workspace, card)
 
 
 @sweep

@@ -1,12 +1,13 @@
-"""ORM queries that are compiled once for each shape, for the paths that every turn takes.
+"""ORM queries that are compiled once for each shape, for what every turn and open inbox runs.
 
 Building a query's SQL costs the ORM several times what running it does. These functions let
 it build each statement once, with slots for the values, and fill the slots on every call.
 They send no signals and skip save(); everywhere else, use the ORM as usual.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from functools import cache
+from itertools import cycle, islice
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, models
@@ -28,11 +29,31 @@ def select(
 ) -> list[M]:
     """`where` holds the model's own fields, with or without a lookup such as `__gt`.
 
-    `fixed` conditions are part of the shape, so they must be constants.
+    `fixed` conditions are part of the shape, so they must be constants. `order_by` may name
+    several fields, with spaces between them.
     """
     statement = _select(model, fixed, tuple(where), order_by, limit, lock)
     found, _ = statement.run(list(where.values()))
-    return [_stored(_instance(model, statement.fields_of(row))) for row in found]
+    return _instances(model, statement, found)
+
+
+def in_bulk(model: type[M], keys: Set[Any]) -> dict[Any, M]:
+    """The keys are repeated up to a power of two, so that there are few shapes."""
+    if not keys:
+        return {}
+    size = 1 << (len(keys) - 1).bit_length()
+    statement = _select_keys(model, size)
+    found, _ = statement.run(list(islice(cycle(keys), size)))
+    return {row.pk: row for row in _instances(model, statement, found)}
+
+
+def column(
+    model: type[M], name: str, *fixed: models.Q, order_by: str = "", limit: int, **where: Any
+) -> list[Any]:
+    """As `select`, but gives one field of each row."""
+    statement = _select(model, fixed, tuple(where), order_by, limit, False, name)
+    found, _ = statement.run(list(where.values()))
+    return [statement.fields_of(row)[name] for row in found]
 
 
 def first(
@@ -76,6 +97,10 @@ def update(row: models.Model, *, only_if: Mapping[str, Any] | None = None, **val
     return bool(count)
 
 
+def _instances(model: type[M], statement: Statement, found: list[Any]) -> list[M]:
+    return [_stored(_instance(model, statement.fields_of(row))) for row in found]
+
+
 def _instance(model: type[M], fields: dict[str, Any]) -> M:
     """As unpickling does it: the constructor would set each field through its descriptor."""
     row = model.__new__(model)
@@ -116,11 +141,22 @@ def _select(
     order_by: str,
     limit: int | None,
     lock: bool,
+    *only: str,
 ) -> Statement:
     query = model._base_manager.filter(*fixed, **_slots(model, where))
-    query = query.order_by(order_by) if order_by else query
+    query = query.order_by(*order_by.split())
     query = query.select_for_update() if lock else query
-    compiler = query[:limit].query.get_compiler(DEFAULT_DB_ALIAS)
+    return _compiled((query.values(*only) if only else query)[:limit])
+
+
+@cache
+def _select_keys(model: type[models.Model], size: int) -> Statement:
+    slots = [Slot(index, model._meta.pk) for index in range(size)]
+    return _compiled(model._base_manager.filter(pk__in=slots))
+
+
+def _compiled(query: models.QuerySet[Any, Any]) -> Statement:
+    compiler = query.query.get_compiler(DEFAULT_DB_ALIAS)
     text, parameters = compiler.as_sql()
     return Statement(text, parameters, [column for column, *_ in compiler.select])
 

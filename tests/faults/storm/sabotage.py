@@ -42,9 +42,9 @@ def silence():
 
 def notices():
     """Sockets never hear that a card has closed."""
-    from apps.inbox import sockets
+    from apps.inbox.sockets.notices import NoticeSocket
 
-    sockets._may_hear = lambda _, notice: notice["type"] == "approval.created"
+    NoticeSocket.may_hear = lambda _, notice: notice["type"] == "approval.created"
 
 
 BREAKS = {each.__name__: each for each in (claim, doubt, silence, notices)}

@@ -1,6 +1,6 @@
-// The socket only says that something changed. After every connect, the page is loaded again.
+// The socket brings cards, and says when to load the page again. So does every connect.
 
-import { announce, app, refresh } from "./page.js";
+import { announce, app, live, refresh, showCard } from "./page.js";
 
 const NOT_ALLOWED = 4003;
 const PING_MS = 15000;
@@ -22,22 +22,31 @@ function setState(state) {
 function connect() {
   clearTimeout(retry);
   if (socket) return;
-  const address = new URL(`/ws/inbox?workspace=${app.dataset.workspace}`, location.href);
+  const address = new URL(`/ws/inbox?page=1&workspace=${app.dataset.workspace}`, location.href);
   address.protocol = location.protocol.replace("http", "ws");
   socket = new WebSocket(address);
   heard = true;
   socket.onopen = () => {
     failures = 0;
+    watch();
     refresh();
   };
   socket.onmessage = ({ data }) => {
     heard = true;
     const notice = JSON.parse(data);
-    if (notice.type === "pong") return;
+    if (notice.html) showCard(notice.html);
+    if (["resync", "rights.changed"].includes(notice.type)) refresh();
     announce("notice", notice);
-    refresh();
   };
   socket.onclose = ({ code }) => drop(code === NOT_ALLOWED);
+}
+
+const watch = () => socket.send(`watch ${live().dataset.conversation}`);
+
+function afterShowing() {
+  if (socket?.readyState !== WebSocket.OPEN) return;
+  setState("live");
+  watch();
 }
 
 function drop(ended = false) {
@@ -60,7 +69,7 @@ function checkPulse() {
 }
 
 export function stayConnected() {
-  app.addEventListener("shown", () => socket?.readyState === WebSocket.OPEN && setState("live"));
+  app.addEventListener("shown", afterShowing);
   app.addEventListener("unreachable", () => setState("offline"));
   app.addEventListener("ended", () => setState("ended"));
   addEventListener("offline", () => drop());

@@ -9,7 +9,6 @@ import { handleKeys } from "./shortcuts.js";
 import { startAtItsPlace } from "./steady.js";
 
 const SOON_SECONDS = 300;
-const AGES_MS = 60000;
 let clockOffset = 0; // Deadlines follow the server's clock.
 
 function tick() {
@@ -51,12 +50,12 @@ function follow(event) {
 document.addEventListener("click", follow);
 document.addEventListener("visibilitychange", markRead);
 app.addEventListener("shown", ({ detail }) => afterShowing(detail.isUpdate));
+app.addEventListener("placed", tick);
 // The list keeps its order while the pointer is on it, and catches up when it leaves.
 app.addEventListener("pointerleave", ({ target }) => target.matches("[data-steady]") && refresh(), true);
 // On a phone, the side that was hidden has not been scrolled.
 app.addEventListener("change", ({ target }) => target.name === "side" && afterShowing(false));
 setInterval(tick, 1000);
-setInterval(refresh, AGES_MS);
 
 restoreDrafts();
 handleForms();

@@ -1,5 +1,6 @@
 // Loads the live part of the page: again when something changed, or anew for another address.
 
+import { placeCard } from "./board.js";
 import { restoreDrafts } from "./drafts.js";
 import { morph } from "./morph.js";
 import { holdingStill, underPointer } from "./steady.js";
@@ -28,9 +29,11 @@ export const isSignedOut = (response) => response.type === "opaqueredirect";
 
 let newest = 0; // An answer is shown only if no later request has been made.
 let shownAddress = location.href;
+let cardsSinceAsking = []; // The answer that is on its way may be older than these.
 
 async function load() {
   const ticket = ++newest;
+  cardsSinceAsking = [];
   const address = location.href;
   const isUpdate = address === shownAddress;
   const url = new URL(address);
@@ -53,10 +56,18 @@ function show(fresh, isUpdate) {
   const focused = document.activeElement;
   holdingStill(() => {
     morph(live(), fresh, isUpdate && underPointer("[data-steady]"));
+    if (!live().dataset.conversation) cardsSinceAsking.forEach(placeCard);
     restoreDrafts();
   });
   if (document.activeElement === document.body && focused.matches("a")) focused.focus({ preventScroll: true });
   announce("shown", { isUpdate });
+}
+
+export function showCard(html) {
+  cardsSinceAsking.push(html);
+  if (live().dataset.conversation) return;
+  holdingStill(() => placeCard(html));
+  announce("placed");
 }
 
 // For what the person at the page did: it waits for no rest.
