@@ -3,9 +3,11 @@
 import pytest
 
 from konektor.services.errors import Refusal
+from konektor.services.executor.checks import check_buildable
 from konektor.services.executor.code import sandbox as caps
 from konektor.services.executor.code.sandbox import HostAnswer, HostCall, Program, Sandbox, Start
 from konektor.services.executor.definition import ToolDefinition
+from tests.services.executor.making import texts
 
 CHANCY = """
 import random, time
@@ -65,3 +67,28 @@ async def test_a_cap_counts_the_whole_run(program_of, monkeypatch, work, code):
         await finish(program_of(f"def run():\n while True:\n  {work}\n  call_tool('A')"), [])
 
     assert refused.value.code == code
+
+
+async def test_instances_and_sets_leave_as_json(program_of):
+    source = """
+import collections, dataclasses, datetime
+
+@dataclasses.dataclass
+class Line:
+    tags: set
+
+def run():
+    point = collections.namedtuple("Point", "x y")(1, 2)
+    return [Line({"b", "c", "a"}), point, datetime.date(2027, 1, 31), {7: None}]
+"""
+    expected = [{"tags": ["a", "b", "c"]}, [1, 2], "2027-01-31", {"7": None}]
+
+    assert await finish(program_of(source), []) == expected
+
+
+@pytest.mark.parametrize("arguments", ["code, url", "code, *, url", "url, code='A'"])
+def test_an_argument_that_nothing_fills_is_refused_on_saving(arguments):
+    source = f"def run({arguments}): pass"
+
+    with pytest.raises(Refusal, match="add a parameter named url"):
+        check_buildable(ToolDefinition(name="Script", code=source, parameters=texts("code")))

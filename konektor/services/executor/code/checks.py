@@ -23,6 +23,10 @@ def check_code(definition: ToolDefinition) -> None:
         if parameter.name not in accepted and entry.args.kwarg is None:
             detail = f"Line {entry.lineno}: add the argument {parameter.name} to {entry.name}()."
             raise Refusal("invalid_code", detail, field=f"parameters.{index}.name")
+    for name in _without_defaults(entry.args):
+        if name not in {parameter.name for parameter in definition.parameters}:
+            detail = f"Line {entry.lineno}: add a parameter named {name}, or give it a default."
+            raise Refusal("invalid_code", detail, field="code")
     signs_in = definition.auth.kind != "none" or definition.mtls_profile or definition.headers
     if signs_in and not definition.hosts:
         detail = "List the host that the authentication and the headers are for."
@@ -31,6 +35,13 @@ def check_code(definition: ToolDefinition) -> None:
     if definition.body or definition.graphql or definition.soap or definition.query or moves:
         detail = "A code tool makes its own requests. Remove its body, query and base addresses."
         raise Refusal("invalid", detail, field="code")
+
+
+def _without_defaults(arguments: ast.arguments) -> list[str]:
+    placed = [*arguments.posonlyargs, *arguments.args]
+    named = zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True)
+    needed = placed[: len(placed) - len(arguments.defaults)]
+    return [one.arg for one in needed] + [one.arg for one, default in named if default is None]
 
 
 def entry_function(definition: ToolDefinition) -> Function:

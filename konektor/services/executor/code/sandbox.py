@@ -15,12 +15,14 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from konektor.services import jsontext
 from konektor.services.errors import Refusal
 from konektor.services.executor.code.checks import check_imports, entry_function
+from konektor.services.executor.code.results import as_json
 from konektor.services.executor.cutting import shorten
 from konektor.services.executor.definition import ToolDefinition
 
@@ -29,13 +31,13 @@ if TYPE_CHECKING:
         AsyncFunctionSnapshot,
         AsyncMonty,
         AsyncMontySession,
-        CollectString,
         MontyError,
+        PrintCallback,
     )
 
 CPU_SECONDS = 2
 MEMORY_BYTES = 64 * 1024 * 1024
-PRINTED_BYTES = 64 * 1024
+PRINTED_CHARACTERS = 64_000
 HOST_CALLS = 20
 WORKERS = 4
 QUEUE_SECONDS = 20
@@ -45,10 +47,7 @@ _SCRIPT = "tool.py"
 _SNAPSHOT_BYTES = 256 * 1024  # Many runs can wait at once. A larger one is run again instead.
 _OVER_A_CAP: dict[type, tuple[str, str]] = {
     TimeoutError: ("code_timeout", f"The code ran for more than {CPU_SECONDS} seconds."),
-    MemoryError: (
-        "code_memory",
-        f"The code used more than {MEMORY_BYTES >> 20} MB, or printed too much.",
-    ),
+    MemoryError: ("code_memory", f"The code used more than {MEMORY_BYTES >> 20} MB."),
 }
 
 
@@ -137,21 +136,32 @@ class Program:
         import pydantic_monty as monty
 
         check_imports(self._definition.code)
-        earlier = self.printed if self._paused else ""
-        output = monty.CollectString(max_bytes=PRINTED_BYTES - len(earlier.encode()))
+        self.printed = self.printed if self._paused else ""
         try:
-            async with await self._sandbox.session(self._start.seed) as session:
-                step = await self._run(session, output, answers)
+            async with (
+                asyncio.timeout(None) as stop,
+                await self._sandbox.session(self._start.seed) as session,
+            ):
+                step = await self._run(session, partial(self._print, stop), answers)
         except monty.MontyError as error:
             raise _explained(error, self._definition.code) from None
         except TimeoutError:
+            if stop.expired():
+                raise _printed_too_much() from None
             raise Refusal("code_busy", "Too much code is running at once. Try again.") from None
-        finally:
-            self.printed = earlier + output.output
+        if stop.when() is not None:
+            raise _printed_too_much()
         return replace(step, printed=self.printed) if isinstance(step, Returned) else step
 
+    def _print(self, stop: asyncio.Timeout, _stream: str, text: str) -> None:
+        """An error raised here would leave the worker printing until its time is up."""
+        if stop.when() is None:
+            if len(self.printed) + len(text) > PRINTED_CHARACTERS:
+                stop.reschedule(0)
+            self.printed = (self.printed + text)[:PRINTED_CHARACTERS]
+
     async def _run(
-        self, session: "AsyncMontySession", output: "CollectString", answers: Sequence[HostAnswer]
+        self, session: "AsyncMontySession", output: "PrintCallback", answers: Sequence[HostAnswer]
     ) -> Returned | HostCall:
         from pydantic_monty import AsyncFunctionSnapshot, MontyComplete
 
@@ -171,7 +181,7 @@ class Program:
                 return answer
             else:
                 state = await (state.resume(answer) if answer else state.resume_auto())
-        return Returned(_as_json(state.output, "its result"))
+        return Returned(as_json(state.output, "its result"))
 
 
 class _Host:
@@ -194,11 +204,11 @@ class _Host:
     def answer(self, call: "AsyncFunctionSnapshot", answers: Sequence[HostAnswer]) -> Any:
         """What to resume with; None to refuse it; or a HostCall that has no answer yet."""
         name = call.function_name
-        if name in HOST_FUNCTIONS:
-            given = _as_json([call.args, call.kwargs], f"a value for {name}()")
-            return self._replayed(HostCall(name, *given), answers)
-        if name not in self._helpers:
+        if name not in (*HOST_FUNCTIONS, *self._helpers):
             return None
+        given = as_json([call.args, call.kwargs], f"a value for {name}()")  # Bounds a helper's too.
+        if name in HOST_FUNCTIONS:
+            return self._replayed(HostCall(name, *given), answers)
         try:
             return {"return_value": self._helpers[name](*call.args, **call.kwargs)}
         except (TypeError, AttributeError, ValueError):
@@ -233,11 +243,8 @@ def _with_entry_call(definition: ToolDefinition) -> str:
     return f"{definition.code}\n\n{awaited}{entry.name}(**__arguments__)"
 
 
-def _as_json(value: Any, what: str) -> Any:
-    try:
-        return jsontext.loads(jsontext.dump_bytes(value))
-    except (ValueError, TypeError, RecursionError):
-        raise Refusal("code_error", f"The code failed: {what} cannot be written as JSON.") from None
+def _printed_too_much() -> Refusal:
+    return Refusal("code_memory", f"The code printed more than {PRINTED_CHARACTERS:,} characters.")
 
 
 def _explained(error: "MontyError", source: str) -> Refusal:
