@@ -8,7 +8,7 @@ from urllib.parse import quote_plus
 
 from konektor.services import jsontext
 from konektor.services.errors import Refusal
-from konektor.services.executor.body_secrets import BodyFormat
+from konektor.services.executor.body_secrets import BodyFormat, raw_format
 from konektor.services.executor.definition import Body, GraphQL
 from konektor.services.executor.templates import as_text, fill, look_up, split
 from konektor.services.executor.values import CallIdentity
@@ -19,7 +19,7 @@ DEFAULT_TYPES = {
     "multipart": "multipart/form-data",
     "raw": "text/plain; charset=utf-8",
 }
-_NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _XML_ESCAPES = str.maketrans(
     {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"} | {c: f"&#{ord(c)};" for c in "'\r\n\t"}
 )
@@ -31,7 +31,7 @@ def write_body(
 ) -> tuple[str, str]:
     """The content type and the text."""
     if body.kind == "raw":
-        return content_type, _raw(body.template or "", content_type.lower(), values, call)
+        return content_type, _raw(body.template or "", content_type, values, call)
     filled = fill({} if body.template is None else body.template, values, call)
     if body.kind == "json":
         return content_type, jsontext.dumps(filled)
@@ -49,11 +49,15 @@ def graphql_body(graphql: GraphQL, variables: Any) -> str:
 
 def write_secret(name: str, secret: str, format: BodyFormat) -> str:
     """For the place of its marker, which in JSON is always between quotes."""
+    return _written(name, secret, format, before='"')
+
+
+def _written(name: str, value: Any, format: BodyFormat, before: str) -> str:
     if format == "json":
-        return _in_json(secret, before='"')
+        return _in_json(value, before)
     if format == "xml":
-        return _in_xml(name, secret, before="")
-    return quote_plus(secret) if format == "form" else secret
+        return _in_xml(name, as_text(value), before)
+    return quote_plus(as_text(value)) if format == "form" else as_text(value)
 
 
 def _fields(name: str, value: Any, list_style: str) -> Iterator[tuple[str, str]]:
@@ -84,19 +88,11 @@ def _multipart(fields: list[tuple[str, str]]) -> tuple[str, str]:
 
 
 def _raw(template: str, content_type: str, values: Mapping[str, Any], call: CallIdentity) -> str:
-    text = split(template)
+    text, format = split(template), raw_format(content_type, template)
     written, before = [], ""
     for fixed, name in zip(text.fixed, text.names, strict=False):
         before += fixed
-        value = look_up(name, values, call)
-        if "json" in content_type:
-            written.append(_in_json(value, before))
-        elif "xml" in content_type or "html" in content_type:
-            written.append(_in_xml(name, as_text(value), before))
-        elif "urlencoded" in content_type:
-            written.append(quote_plus(as_text(value)))
-        else:
-            written.append(as_text(value))
+        written.append(_written(name, look_up(name, values, call), format, before))
     return text.join(written)
 
 
@@ -106,7 +102,7 @@ def _in_json(value: Any, before: str) -> str:
 
 
 def _in_xml(name: str, text: str, before: str) -> str:
-    if _NOT_IN_XML.search(text):
+    if NOT_IN_XML.search(text):
         detail = f"“{name}” holds a control character that XML cannot carry. Remove it."
         raise Refusal("wrong_type", detail, field=name)
     escaped = text.translate(_XML_ESCAPES)

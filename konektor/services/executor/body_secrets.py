@@ -14,6 +14,7 @@ BodyFormat = Literal["json", "xml", "form", "text"]
 _START = "KonektorSecret"
 MARKER = re.compile(rf"{_START}((?:[0-7][0-9a-f])+)([XZ])")
 STAND_IN = re.compile(rf"{_START}[0-9a-f]+[XY]")
+_JSON_START = re.compile(r'\s*(?:[\[{]\s*)+"')
 
 
 def markers(names: Iterable[str], *, inert: bool = False) -> dict[str, str]:
@@ -53,9 +54,16 @@ def body_format(definition: ToolDefinition) -> BodyFormat:
     if body.kind != "raw":
         return "form" if body.kind == "form" else "text"
     chosen = (one.value for one in definition.headers if one.name.lower() == "content-type")
-    content_type = (next(chosen, "") or body.content_type).lower()
+    return raw_format(next(chosen, "") or body.content_type, str(body.template))
+
+
+def raw_format(content_type: str, template: str) -> BodyFormat:
+    """XML or JSON under another content type is still parsed as such, so is escaped as such."""
+    content_type = content_type.lower()
     if "json" in content_type:
         return "json"
-    if "xml" in content_type or "html" in content_type or str(body.template).lstrip()[:1] == "<":
+    if "xml" in content_type or "html" in content_type or template.lstrip().startswith("<"):
         return "xml"
-    return "form" if "urlencoded" in content_type else "text"
+    if "urlencoded" in content_type:
+        return "form"
+    return "json" if _JSON_START.match(template) else "text"

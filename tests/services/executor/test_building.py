@@ -191,3 +191,12 @@ def test_credentials_are_shown_masked_and_never_frozen():
     assert (frozen.url, frozen.headers) == (SHOP + "/x", [])
     assert shown["url"] == SHOP + "/x?api_key=••••"
     assert shown["headers"] == {"X-Token": "••••", "Authorization": "Basic ••••"}
+
+
+@pytest.mark.parametrize("content_type", ["", "text/plain"])
+def test_a_value_adds_no_field_to_json_or_xml_that_is_sent_as_plain_text(content_type):
+    value, raw = 'x", "admin": "1</a><admin>1', {"kind": "raw", "content_type": content_type}
+
+    assert json.loads(body_of(value, template='[{"a": "{v}"}]', **raw)) == [{"a": value}]
+    assert ElementTree.fromstring(body_of(value, template="<a>{v}</a>", **raw)).text == value
+    assert body_of(value, template="{v} said so", **raw) == f"{value} said so"

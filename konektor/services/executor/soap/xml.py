@@ -1,10 +1,11 @@
 """XML as SOAP uses it: the namespaces, and one parser that loads and expands nothing."""
 
-import re
+import string
 from typing import TypeAlias, cast
 
 from lxml import etree
 
+from konektor.services.executor.bodies import NOT_IN_XML
 from konektor.services.executor.templates import as_text
 
 Element: TypeAlias = etree._Element
@@ -19,14 +20,13 @@ ENVELOPES = {
 }
 BINDINGS = {"1.1": f"{WSDL}soap/", "1.2": f"{WSDL}soap12/"}
 
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_BLANK_START = re.compile(r"[\ufeff\s]*")
+_BLANK = "\ufeff\u00a0" + string.whitespace
 _DOCTYPE_REFUSED = "it has a DOCTYPE, and entities and DTDs are not accepted. Remove it"
 
 
 def parse_text(text: str) -> Element:
     """Text is already decoded, so an encoding that it declares no longer applies."""
-    blank = len(text) - len(_BLANK_START.sub("", text, count=1))
+    blank = len(text) - len(text.lstrip(_BLANK))
     # A declaration must come first; blank lines move behind it so that line numbers hold.
     head, mark, rest = text[blank:].partition(">")
     text = head + mark + "\n" * text.count("\n", 0, blank) + rest
@@ -92,6 +92,6 @@ def xml_text(value: object) -> str:
     if isinstance(value, dict | list):
         raise ValueError("must be a single value, not a list or an object")
     text = as_text(value)
-    if found := _NOT_IN_XML.search(text):
+    if found := NOT_IN_XML.search(text):
         raise ValueError(f"holds a character that XML cannot carry (U+{ord(found[0]):04X})")
     return text
