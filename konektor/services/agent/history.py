@@ -1,5 +1,6 @@
 """Turns a conversation's stored entries into a history that every provider accepts."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,6 +14,8 @@ ChatMessage = dict[str, Any]
 UPDATE_MARK = "[Konektor update]"
 TEAMMATE_MARK = "[A teammate wrote]"
 MOST_CHARACTERS = 120_000
+
+_MARKS = re.compile(f"{re.escape(UPDATE_MARK)}|{re.escape(TEAMMATE_MARK)}", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,8 +98,8 @@ def _turn(entry: Said | Finished | Cue, reports: Mapping[str, str]) -> tuple[str
     if isinstance(entry, Cue):
         return "user", f"{UPDATE_MARK} The customer did not write this. {entry.text}"
     if entry.by == "customer":
-        # A customer must not be able to pass for Konektor.
-        text = entry.text.replace(UPDATE_MARK, "(Konektor update)")
+        # A customer must not be able to pass for Konektor or for the team.
+        text = _MARKS.sub(lambda mark: f"({mark[0][1:-1]})", entry.text)
         return "user", "\n".join(filter(None, [text, *map(_unreadable, entry.attachments)]))
     return "assistant", f"{TEAMMATE_MARK} {entry.text}" if entry.by == "staff" else entry.text
 
