@@ -1,5 +1,8 @@
 """The one error that users see: a stable code, and a sentence that names the fix."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class Refusal(Exception):
     """`fields` maps dotted paths such as `parameters.0.name` to what is wrong there."""
@@ -18,6 +21,19 @@ class Refusal(Exception):
         self.detail = detail
         self.fields = fields or ({field: [detail]} if field else {})
         self.status = status
+
+
+def invalid(field: str, detail: str) -> Refusal:
+    return Refusal("invalid", detail, field=field)
+
+
+@contextmanager
+def at_field(field: str) -> Iterator[None]:
+    """Shows a refusal from inside beside this field."""
+    try:
+        yield
+    except Refusal as refusal:
+        raise Refusal(refusal.code, refusal.detail, field=field) from None
 
 
 class Missing(Refusal):

@@ -1,9 +1,10 @@
 """The rules of a tool, shared by the admin, REST and imports. Each refusal names its field."""
 
 import re
+from collections.abc import Mapping
 from urllib.parse import unquote_plus
 
-from konektor.services.errors import Refusal
+from konektor.services.errors import Refusal, at_field, invalid
 from konektor.services.executor import templates
 from konektor.services.executor.building import NOT_IN_HEADERS, QUERY_METHODS, unplaced
 from konektor.services.executor.code.checks import check_code
@@ -45,7 +46,7 @@ _COUNTS = (  # The limit, the field that it counts, its code, and what it counts
 def check_buildable(definition: ToolDefinition) -> None:
     """Only that a request can be built from it."""
     if definition.code and definition.mcp and not definition.runs:
-        raise _invalid("runs", "This tool has both code and an MCP server. Choose which one runs.")
+        raise invalid("runs", "This tool has both code and an MCP server. Choose which one runs.")
     if definition.kind == "code":
         check_code(definition)
     elif definition.mcp:
@@ -55,16 +56,17 @@ def check_buildable(definition: ToolDefinition) -> None:
     _check_parameters(definition)
     _check_sendable_headers(definition)
     _check_body(definition)
-    _check_body_secrets(definition)
+    used = templates.placed(definition)
+    _check_body_secrets(definition, used)
     in_path = PreparedTool(definition).builder.url.path_names
-    _check_placeholders(definition, in_path)
+    _check_placeholders(definition, used, in_path)
     for index, part in enumerate(definition.response_parts):
         steps_of(part, f"response_parts.{index}")
     for field in ("failed_when", "unknown_when"):
         if condition := getattr(definition, field):
             compile_expression(condition, field)
     if definition.retries and not may_repeat(definition):
-        raise _invalid(
+        raise invalid(
             "retries",
             "A retry could make this change twice. Name the API's idempotency header, put "
             "{{call.idempotency_key}} in the request, or set retries to 0.",
@@ -91,13 +93,11 @@ def check_definition(definition: ToolDefinition, limits: Limits, egress: Egress)
     _check_allowed_headers(definition)
     _check_secret_pairs(definition)
     if definition.auth.kind == "wsse" and not definition.soap:
-        raise _invalid("auth.kind", "WS-Security works only with SOAP. Choose another kind.")
+        raise invalid("auth.kind", "WS-Security works only with SOAP. Choose another kind.")
     if definition.auth.kind == "query" and definition.auth.name in _query_names(definition):
-        raise _invalid("auth.name", "The query already has a value of this name. Remove that one.")
+        raise invalid("auth.name", "The query already has a value of this name. Remove that one.")
     if definition.reads_only and definition.method in ("PUT", "PATCH", "DELETE"):
-        raise _invalid(
-            "reads_only", "PUT, PATCH and DELETE change data. Only a POST can be a read."
-        )
+        raise invalid("reads_only", "PUT, PATCH and DELETE change data. Only a POST can be a read.")
 
 
 def check_auth(auth: Auth, egress: Egress) -> None:
@@ -114,27 +114,21 @@ def check_auth(auth: Auth, egress: Egress) -> None:
     elif auth.kind == "bearer":
         _check_header_value(auth.token, "auth.token")
     elif auth.kind == "basic" and ":" in auth.username:
-        raise _invalid("auth.username", "A username cannot hold “:”. Enter the password apart.")
-
-
-def _invalid(field: str, detail: str) -> Refusal:
-    return Refusal("invalid", detail, field=field)
+        raise invalid("auth.username", "A username cannot hold “:”. Enter the password apart.")
 
 
 def _check_address(url: str, egress: Egress, field: str) -> None:
-    try:
+    with at_field(field):
         egress.check(url)
-    except Refusal as refusal:
-        raise Refusal(refusal.code, refusal.detail, field=field) from None
 
 
 def _check_mcp(definition: ToolDefinition, mcp: Mcp) -> None:
     if not mcp.url:
         raise Refusal("address_refused", "Enter the address of the MCP server.", field="mcp.url")
     if any(templates.names_in(mcp.url)):
-        raise _invalid("mcp.url", "An MCP server's address is fixed. Remove the {name} parts.")
+        raise invalid("mcp.url", "An MCP server's address is fixed. Remove the {name} parts.")
     if definition.body or definition.graphql or definition.soap:
-        raise _invalid("mcp", "An MCP tool sends its arguments. Remove the body, GraphQL or SOAP.")
+        raise invalid("mcp", "An MCP tool sends its arguments. Remove the body, GraphQL or SOAP.")
     if mcp.paused and definition.enabled:
         detail = "Its MCP server has changed this tool. Review the difference to switch it on."
         raise Refusal(TOOL_CHANGED, detail, field="enabled")
@@ -145,23 +139,25 @@ def _check_parameters(definition: ToolDefinition) -> None:
     for index, parameter in enumerate(definition.parameters):
         name, field = parameter.name, f"parameters.{index}"
         if not re.fullmatch(templates.NAME, name) or name == templates.CALL_KEY:
-            raise _invalid(
+            raise invalid(
                 f"{field}.name",
                 "Start a parameter's name with a letter, and use up to 64 letters, digits, “_”, "
                 "“-” or “.”, like product_code.",
             )
         if name.startswith(templates.SECRET):
-            raise _invalid(f"{field}.name", "“secret.” starts the names of secrets. Rename this.")
+            raise invalid(f"{field}.name", "“secret.” starts the names of secrets. Rename this.")
         if name in seen:
-            raise _invalid(f"{field}.name", f"Two parameters are named “{name}”. Rename one.")
+            raise invalid(f"{field}.name", f"Two parameters are named “{name}”. Rename one.")
         if parameter.source and not _SOURCE.fullmatch(parameter.source):
-            raise _invalid(f"{field}.source", "Name a value of the customer, like customer.id.")
+            raise invalid(f"{field}.source", "Name a value of the customer, like customer.id.")
         seen.add(name)
 
 
-def _check_placeholders(definition: ToolDefinition, in_path: set[str]) -> None:
+def _check_placeholders(
+    definition: ToolDefinition, used: Mapping[str, str], in_path: set[str]
+) -> None:
     known = {parameter.name for parameter in definition.parameters} | {templates.CALL_KEY}
-    for name, field in templates.placed(definition).items():
+    for name, field in used.items():
         if name not in known and not name.startswith(templates.SECRET):
             detail = f"{{{name}}} is not a parameter yet. Add a parameter named “{name}”."
             raise Refusal("unknown_placeholder", detail, field=field)
@@ -170,15 +166,15 @@ def _check_placeholders(definition: ToolDefinition, in_path: set[str]) -> None:
     for index, parameter in enumerate(definition.parameters):
         name, field = parameter.name, f"parameters.{index}"
         if name in in_path and not (parameter.required or parameter.source):
-            raise _invalid(f"{field}.required", f"“{name}” is in the path, so mark it as required.")
+            raise invalid(f"{field}.required", f"“{name}” is in the path, so mark it as required.")
         if name in rest and name in fixed:
             detail = f"The request already sets “{name}”. Write {{{name}}} there, or rename this."
-            raise _invalid(f"{field}.name", detail)
+            raise invalid(f"{field}.name", detail)
     if definition.graphql:
         variables = read_operation(definition.graphql).variables
         for name in rest:
             if name not in variables:
-                raise _invalid("graphql.document", f"Declare ${name}, or remove that parameter.")
+                raise invalid("graphql.document", f"Declare ${name}, or remove that parameter.")
         for name, needed in variables.items():
             if needed and name not in (*rest, *fixed):
                 detail = f"${name} has no value yet. Add a parameter named “{name}”."
@@ -199,33 +195,33 @@ def _keys(definition: ToolDefinition) -> set[str]:
 def _check_body(definition: ToolDefinition) -> None:
     body = definition.body
     if definition.soap and (definition.graphql or body):
-        raise _invalid("soap", "A SOAP tool has its envelope. Remove the body or the GraphQL.")
+        raise invalid("soap", "A SOAP tool has its envelope. Remove the body or the GraphQL.")
     if definition.graphql and body and body.kind != "json":
-        raise _invalid("body.kind", "A GraphQL tool's body holds its variables. Choose JSON.")
+        raise invalid("body.kind", "A GraphQL tool's body holds its variables. Choose JSON.")
     if not body:
         return
     _check_header_value(body.content_type, "body.content_type")
     is_object = isinstance(body.template, dict | None) and body.kind != "raw"
     if body.kind == "raw" and not isinstance(body.template, str | None):
-        raise _invalid("body.template", "A raw body is text. Give text, or choose JSON.")
+        raise invalid("body.template", "A raw body is text. Give text, or choose JSON.")
     if not is_object and (body.kind in ("form", "multipart") or definition.graphql):
-        raise _invalid("body.template", 'Give the fields as an object, like {"sku": "{sku}"}.')
+        raise invalid("body.template", 'Give the fields as an object, like {"sku": "{sku}"}.')
     if not is_object and definition.method not in QUERY_METHODS and (rest := unplaced(definition)):
         detail = f"“{rest[0]}” is used nowhere. Write {{{rest[0]}}} in the body, or remove it."
-        raise _invalid("body.template", detail)
+        raise invalid("body.template", detail)
 
 
-def _check_body_secrets(definition: ToolDefinition) -> None:
-    for name, field in templates.placed(definition).items():
+def _check_body_secrets(definition: ToolDefinition, used: Mapping[str, str]) -> None:
+    for name, field in used.items():
         if not name.startswith(templates.SECRET):
             continue
         if not field.startswith(("body.", "soap.")):
             detail = f"{{{{{name}}}}} works only in a body. Here, give the value and tick Secret."
             raise Refusal("unknown_placeholder", detail, field=field)
         if name == templates.SECRET:
-            raise _invalid(field, "Give the secret a name, like {{secret.password}}.")
+            raise invalid(field, "Give the secret a name, like {{secret.password}}.")
     if definition.body_secrets and definition.kind != "http":
-        raise _invalid("body_secrets", "Code and MCP tools have no secrets in a body. Remove them.")
+        raise invalid("body_secrets", "Code and MCP tools have no secrets in a body. Remove them.")
 
 
 def _check_sendable_headers(definition: ToolDefinition) -> None:
@@ -261,7 +257,7 @@ def _check_secret_pairs(definition: ToolDefinition) -> None:
     slots = set()
     for field, pair in secret_pairs(definition).items():
         if slot_of(pair) in slots:
-            raise _invalid(field, f"There are two secrets named “{pair.name}”. Remove one.")
+            raise invalid(field, f"There are two secrets named “{pair.name}”. Remove one.")
         slots.add(slot_of(pair))
 
 

@@ -193,7 +193,7 @@ class ToolDefinition(Part):
         [], max_length=20, description="Where `code` may send HTTP. Only the first gets `auth`."
     )
     runs: Literal["code", "mcp"] | None = Field(None, description="Which, if it has both.")
-    auth: Auth = Auth()
+    auth: Auth = Field(default_factory=Auth)
     mtls_profile: Trimmed = ""
 
     response_parts: list[Trimmed] = []

@@ -20,6 +20,11 @@ MAX_REDIRECTS = 5
 _REDIRECTS = (301, 302, 303, 307, 308)
 
 
+def too_many_redirects() -> Refusal:
+    detail = f"This address redirects more than {MAX_REDIRECTS} times. Use the final address."
+    return Refusal("too_many_redirects", detail)
+
+
 @dataclass(slots=True, repr=False)
 class Exchange:
     """Lives for a whole call, so that a token is renewed once and every one is scrubbed."""
@@ -95,8 +100,7 @@ class Exchange:
             if not moved or self.tool.definition.is_write:
                 return answer
             request = self._redirected(request, answer, signature)
-        detail = "This address redirects too many times. Use the final address of the API."
-        raise Refusal("too_many_redirects", detail)
+        raise too_many_redirects()
 
     async def _send(self, request: FrozenRequest) -> Answer:
         if (seconds := self._deadline - monotonic()) <= 0:

@@ -9,27 +9,8 @@ LARGEST = 10**13  # Below this, a float holds an amount with two decimals exactl
 
 # ISO 4217: every other currency has two decimals.
 _DECIMALS = {
-    **dict.fromkeys(
-        [
-            "BIF",
-            "CLP",
-            "DJF",
-            "GNF",
-            "ISK",
-            "JPY",
-            "KMF",
-            "KRW",
-            "PYG",
-            "RWF",
-            "UGX",
-            "VND",
-            "VUV",
-            "XAF",
-            "XOF",
-            "XPF",
-        ],
-        0,
-    ),
+    **dict.fromkeys(["BIF", "CLP", "DJF", "GNF", "ISK", "JPY", "KMF", "KRW"], 0),
+    **dict.fromkeys(["PYG", "RWF", "UGX", "VND", "VUV", "XAF", "XOF", "XPF"], 0),
     **dict.fromkeys(["BHD", "IQD", "JOD", "KWD", "LYD", "OMR", "TND"], 3),
 }
 _SIGNS = {"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹", "IDR": "Rp", "BRL": "R$"}
@@ -52,7 +33,10 @@ def explanation(parameter: Parameter) -> str:
 def for_request(parameter: Parameter, amount: int | float) -> int | float | str:
     decimals = decimals_of(parameter)
     minor = Decimal(repr(amount)).scaleb(decimals)
-    if abs(amount) >= LARGEST or minor != minor.to_integral_value():
+    if abs(amount) >= LARGEST:
+        detail = f"“{parameter.name}” must be an amount below {LARGEST:,}."
+        raise Refusal("wrong_type", detail, field=parameter.name)
+    if minor != minor.to_integral_value():
         detail = f"“{parameter.name}” must be an amount with at most {decimals} decimals."
         raise Refusal("wrong_type", detail, field=parameter.name)
     if parameter.unit == "minor":

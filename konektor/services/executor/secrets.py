@@ -50,8 +50,12 @@ _HARMLESS = re.compile(
 )
 
 
+def snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[^A-Za-z0-9]+", "_", name).lower().strip("_")
+
+
 def is_credential_name(name: str) -> bool:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[^A-Za-z0-9]+", "_", name).lower().strip("_")
+    words = snake_case(name)
     return bool(_CREDENTIAL.search(words)) and not _HARMLESS.search(words)
 
 

@@ -105,7 +105,7 @@ def fill_or_drop(template: Any, values: Mapping[str, Any], call: CallIdentity) -
 
 
 def names_in(template: Any) -> Iterator[str]:
-    if isinstance(template, str):
+    if isinstance(template, str) and "{" in template:
         yield from split(template).names
     elif isinstance(template, dict | list):
         for item in template.values() if isinstance(template, dict) else template:

@@ -4,7 +4,7 @@ import re
 from typing import Any, TypeVar
 from urllib.parse import unquote_plus
 
-from konektor.services.errors import Refusal
+from konektor.services.errors import Refusal, at_field
 from konektor.services.executor import templates
 from konektor.services.executor.arguments import TYPE_WORDS, converted
 from konektor.services.executor.body_secrets import names_used
@@ -87,10 +87,8 @@ def _as_code(definition: ToolDefinition) -> ToolDefinition:
     """Its first host is its address, which its secrets are bound to. Running it sends nothing."""
     hosts = []
     for index, host in enumerate(filter(None, definition.hosts)):
-        try:
+        with at_field(f"hosts.{index}"):
             hosts.append(origin_of(host if "://" in host else f"https://{host}"))
-        except Refusal as refusal:
-            raise Refusal(refusal.code, refusal.detail, field=f"hosts.{index}") from None
     changes = {
         "hosts": list(dict.fromkeys(hosts)),
         "url": hosts[0] if hosts else "",

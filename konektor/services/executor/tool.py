@@ -56,5 +56,6 @@ class PreparedTool:
 
 def may_repeat(definition: ToolDefinition) -> bool:
     """Whether sending it twice does no more than sending it once."""
-    keyed = definition.idempotency_header or templates.CALL_KEY in templates.placed(definition)
-    return bool(keyed) or not definition.is_write
+    if definition.idempotency_header or not definition.is_write:
+        return True
+    return templates.CALL_KEY in templates.placed(definition)

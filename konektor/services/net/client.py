@@ -73,26 +73,24 @@ class Stream:
 
     async def chunks(self) -> AsyncIterator[bytes]:
         """Inflated, a bounded piece at a time. Raises NetError."""
-        inflater = _inflater_for(self._response)
         assert isinstance(self._response.stream, httpx.AsyncByteStream)
+        chunks = aiter(self._response.stream)
+        is_compressed = self.headers.get("content-encoding", "").lower() in ("gzip", "deflate")
         try:
-            async for chunk in self._response.stream:
-                if inflater is None:
-                    yield chunk
-                elif inflater.eof:
-                    return
-                while inflater and (piece := inflater.decompress(chunk, _INFLATED_CHUNK)):
-                    yield piece
-                    chunk = b"" if inflater.eof else inflater.unconsumed_tail
+            async for chunk in _inflated(chunks) if is_compressed else chunks:
+                yield chunk
         except _FAULTS as error:
             raise _explain(error, self._seconds, self._response) from None
 
     async def start(self, max_bytes: int) -> Answer:
         """Reads that much of it, and closes it."""
+        body = bytearray()
         try:
-            return await _read(self._response, max_bytes)
-        except _FAULTS as error:
-            raise _explain(error, self._seconds, self._response) from None
+            async for chunk in self.chunks():
+                body += chunk
+                if len(body) > max_bytes:
+                    return Answer(self.status, self.headers, bytes(body[:max_bytes]), True)
+            return Answer(self.status, self.headers, bytes(body))
         finally:
             await self.close()
 
@@ -220,26 +218,18 @@ def _request(
     return request
 
 
-def _inflater_for(response: httpx.Response) -> "zlib._Decompress | None":
-    compressed = response.headers.get("content-encoding", "").lower() in ("gzip", "deflate")
-    return zlib.decompressobj(_GZIP_OR_ZLIB) if compressed else None
-
-
-async def _read(response: httpx.Response, max_bytes: int) -> Answer:
-    inflater = _inflater_for(response)
-    body = bytearray()
-    assert isinstance(response.stream, httpx.AsyncByteStream)
-    started = False
-    async for chunk in response.stream:
+async def _inflated(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    """httpx would inflate a whole chunk at once, which can be a thousand times its size."""
+    inflater, started = zlib.decompressobj(_GZIP_OR_ZLIB), False
+    async for chunk in chunks:
+        if inflater.eof:
+            return
         started = True
-        if inflater and inflater.eof:
-            break
-        body += inflater.decompress(chunk, max_bytes + 1 - len(body)) if inflater else chunk
-        if len(body) > max_bytes:
-            return Answer(response.status_code, response.headers, bytes(body[:max_bytes]), True)
-    if inflater and started and not inflater.eof:
+        while not inflater.eof and (piece := inflater.decompress(chunk, _INFLATED_CHUNK)):
+            yield piece
+            chunk = inflater.unconsumed_tail
+    if started and not inflater.eof:
         raise zlib.error("the stream broke off")
-    return Answer(response.status_code, response.headers, bytes(body))
 
 
 def _explain(error: Exception, seconds: float, response: httpx.Response | None) -> NetError:

@@ -1,6 +1,6 @@
 """Whether a tool's rules, ownership, masks and environments make sense."""
 
-from konektor.services.errors import Refusal
+from konektor.services.errors import Refusal, at_field, invalid
 from konektor.services.executor.definition import ToolDefinition
 from konektor.services.executor.expressions import compile_expression
 from konektor.services.executor.parts import steps_of
@@ -26,13 +26,13 @@ def _check_ownership(definition: ToolDefinition) -> None:
     if definition.owner_rule:
         compile_expression(definition.owner_rule, "owner_rule")
         if definition.is_write and not definition.lookup:
-            raise _invalid(
+            raise invalid(
                 "owner_rule",
                 "A write's answer comes too late to check. Choose a look-up, the read that "
                 "fetches the record first, and the rule applies to that record.",
             )
     if definition.lookup and not definition.is_write:
-        raise _invalid("lookup.tool", "Only a tool that changes data has a look-up. Remove it.")
+        raise invalid("lookup.tool", "Only a tool that changes data has a look-up. Remove it.")
 
 
 def _check_identification(definition: ToolDefinition) -> None:
@@ -40,14 +40,14 @@ def _check_identification(definition: ToolDefinition) -> None:
     if identifies is None:
         return
     if definition.is_write or definition.owner_rule or any(p.source for p in definition.parameters):
-        raise _invalid(
+        raise invalid(
             "identifies",
             "A tool that identifies a customer is a read for people who are not known yet, so it "
             "has no ownership rule and no value from the customer.",
         )
     compile_expression(identifies.match, "identifies.match")
     if not {"id", "email", "phone"} & identifies.values.keys():
-        raise _invalid("identifies.values", "Say which part holds the id, e-mail or phone.")
+        raise invalid("identifies.values", "Say which part holds the id, e-mail or phone.")
     for part in identifies.values.values():
         steps_of(part, "identifies.values")
 
@@ -59,11 +59,9 @@ def _check_base_url(
     variant = in_environment(definition, environment)
     if set(base_url) & set("{?#"):
         detail = "Give only the start of the address, like https://staging.shop.example."
-        raise _invalid(f"{field}.base_url", detail)
-    try:
+        raise invalid(f"{field}.base_url", detail)
+    with at_field(f"{field}.base_url"):
         egress.check(base_url)
-    except Refusal as refusal:
-        raise Refusal(refusal.code, refusal.detail, field=f"{field}.base_url") from None
     if origin_of(base_url) != origin_of(definition.url) and secret_slots(variant):
         raise Refusal(
             "missing_secret",
@@ -77,7 +75,3 @@ def _check_base_url(
             ),
             field=f"{field}.profile",
         )
-
-
-def _invalid(field: str, detail: str) -> Refusal:
-    return Refusal("invalid", detail, field=field)

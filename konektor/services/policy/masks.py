@@ -8,6 +8,7 @@ from konektor.services import jsontext
 from konektor.services.executor.definition import ToolDefinition
 from konektor.services.executor.parts import steps_of
 from konektor.services.executor.scrubbing import MASK, Scrubber
+from konektor.services.executor.secrets import snake_case
 from konektor.services.executor.templates import as_text
 
 _GONE = object()
@@ -85,7 +86,7 @@ def without_card_numbers(value: Any) -> Any:
 
 def _cards_hidden(value: Any, key: str) -> Any:
     if isinstance(value, dict):
-        return {name: _cards_hidden(item, _snake_case(name)) for name, item in value.items()}
+        return {name: _cards_hidden(item, snake_case(name)) for name, item in value.items()}
     if isinstance(value, list):
         return [_cards_hidden(item, key) for item in value]
     # An id or a phone number can pass the checksum by chance: one in ten does.
@@ -111,10 +112,6 @@ def _hidden(found: re.Match[str]) -> str:
 def _is_card(digits: str) -> bool:
     doubled = (sum(divmod(int(d) * (1 + place % 2), 10)) for place, d in enumerate(digits[::-1]))
     return bool(_ISSUED.fullmatch(digits)) and sum(doubled) % 10 == 0
-
-
-def _snake_case(name: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|[^A-Za-z0-9]+", "_", name).lower()
 
 
 def _texts(value: Any) -> Iterator[str]:

@@ -271,7 +271,8 @@ def test_an_answer_is_read_in_its_charset_and_out_of_mtom():
     mtom = f"--b\r\nContent-Type: application/xop+xml\r\n\r\n{text}\r\n--b--\r\n".encode()
 
     assert read(text.encode("cp1252"), "text/xml; charset=windows-1252") == {"Name": "café"}
-    assert read(text.encode("utf-16"), "text/xml; charset=utf-8") == {"Name": "café"}
+    assert read(text.encode("utf-16"), "text/xml; charset=utf-16") == {"Name": "café"}
+    assert read(text.encode("utf-8-sig"), "text/xml; charset=utf-8") == {"Name": "café"}
     assert read(mtom, 'multipart/related; boundary="b"') == {"Name": "café"}
 
 

@@ -11,7 +11,7 @@ import httpx2
 
 from konektor.services.errors import Refusal
 from konektor.services.executor.building import overlaid
-from konektor.services.executor.exchange import MAX_REDIRECTS, Exchange
+from konektor.services.executor.exchange import MAX_REDIRECTS, Exchange, too_many_redirects
 from konektor.services.executor.values import FrozenRequest
 from konektor.services.net.client import Answer, NetError, Stream
 from konektor.services.net.egress import AddressRefused, origin_of
@@ -64,8 +64,8 @@ class Wire(httpx2.AsyncBaseTransport):
         try:
             async for chunk in stream.chunks():
                 self._received += len(chunk)
-                if self._received > max(MOST_BYTES, self.exchange.max_bytes):
-                    detail = "The MCP server sent far too much. Ask it for less."
+                if self._received > (most := max(MOST_BYTES, self.exchange.max_bytes)):
+                    detail = f"The MCP server sent more than {most >> 20} MB. Ask it for less."
                     raise NetError("answer_too_large", detail, sent=True)
                 yield chunk
         except NetError as error:
@@ -94,8 +94,7 @@ class Wire(httpx2.AsyncBaseTransport):
                 self._remember_move(request, answer.headers.get("location", ""))
             else:
                 await self.fail(answer)
-        detail = "This address redirects too many times. Use the final address of the server."
-        raise Refusal("too_many_redirects", detail)
+        raise too_many_redirects()
 
     def _remember_move(self, request: httpx2.Request, location: str) -> None:
         """So that the call itself goes straight there, and is sent only once."""

@@ -1,13 +1,12 @@
 """A SOAP answer as JSON. The WSDL gives types and lists, but the answer need not obey it."""
 
-import codecs
 import contextlib
 import email
 import email.message
 import math
 from typing import Any
 
-from konektor.services.executor.soap.requests import MAX_DEPTH, SPELLINGS
+from konektor.services.executor.soap.requests import SPELLINGS
 from konektor.services.executor.soap.shapes import TEXT_KEY, Field, Scalar, Shape
 from konektor.services.executor.soap.wsdl import Operation
 from konektor.services.executor.soap.xml import (
@@ -21,6 +20,7 @@ from konektor.services.executor.soap.xml import (
     namespace_of,
     parse_bytes,
 )
+from konektor.services.jsontext import MAX_DEPTH
 
 _PLUMBING = {XSI, ENCODING, *ENVELOPES.values()}
 _MOST_COPIES = 20  # How far references may multiply an answer.
@@ -60,9 +60,8 @@ def _parse(data: bytes, content_type: str) -> Element:
         message = next((part for part in whole.walk() if not part.is_multipart()), message)
         payload = message.get_payload(decode=True)
         data = payload if isinstance(payload, bytes) else b""
-    marked = data.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return parse_bytes(data.lstrip(), None if marked else message.get_content_charset())
+        return parse_bytes(data.lstrip(), message.get_content_charset())
     except LookupError as error:
         raise ValueError(f"its character set is unknown ({error})") from error
 

@@ -27,9 +27,9 @@ from konektor.services.executor.soap.xml import (
     namespace_of,
     xml_text,
 )
+from konektor.services.jsontext import MAX_DEPTH
 
 SPREAD_KEY = "*"  # In a template: an object whose fields are added beside this key.
-MAX_DEPTH = 64
 
 _DAY, _CLOCK, _ZONE = r"\d{4}-\d\d-\d\d", r"\d\d:\d\d:\d\d(\.\d+)?", r"(Z|[+-]\d\d:\d\d)?"
 SPELLINGS = {
