@@ -20,7 +20,7 @@ DEFAULT_TYPES = {
     "raw": "text/plain; charset=utf-8",
 }
 NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_XML_ESCAPES = str.maketrans(
+XML_ESCAPES = str.maketrans(
     {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"} | {c: f"&#{ord(c)};" for c in "'\r\n\t"}
 )
 _PART_NAME_ESCAPES = str.maketrans({'"': "%22", "\r": "%0D", "\n": "%0A", "\\": "%5C"})
@@ -105,6 +105,6 @@ def _in_xml(name: str, text: str, before: str) -> str:
     if NOT_IN_XML.search(text):
         detail = f"“{name}” holds a control character that XML cannot carry. Remove it."
         raise Refusal("wrong_type", detail, field=name)
-    escaped = text.translate(_XML_ESCAPES)
+    escaped = text.translate(XML_ESCAPES)
     inside_cdata = before.rfind("<![CDATA[") > before.rfind("]]>")
     return f"]]>{escaped}<![CDATA[" if inside_cdata else escaped

@@ -6,7 +6,12 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from html import escape
 from typing import Any
+from urllib.parse import quote, quote_plus
+
+from konektor.services import jsontext
+from konektor.services.executor.bodies import XML_ESCAPES
 
 MASK = "••••"
 
@@ -58,7 +63,7 @@ class Scrubber:
 @lru_cache(maxsize=512)
 def _spellings(secrets: frozenset[str]) -> list[_Spelling]:
     """Longest first, so that a secret inside another leaves no rest of the outer one."""
-    plain = {piece for secret in secrets for piece in _pieces(secret)}
+    plain = {sent for secret in secrets for piece in _pieces(secret) for sent in _as_sent(piece)}
     texts = plain | {core for secret in plain for core in _base64_cores(secret)}
     return [
         _Spelling(text, max(_RUN.findall(text), key=len, default=""))
@@ -74,6 +79,18 @@ def _pieces(secret: str) -> Iterator[str]:
         piece = re.sub(r"^\w+=(?=[^=])", "", word).strip('"')
         if len(piece) >= _SHORTEST_PIECE:
             yield piece
+
+
+def _as_sent(secret: str) -> set[str]:
+    """A request that is echoed whole has its secrets escaped once before the echo encodes them."""
+    in_xml = secret.translate(XML_ESCAPES), escape(secret, quote=False)
+    return {
+        secret,
+        quote(secret, safe=""),
+        quote_plus(secret),
+        jsontext.dumps(secret)[1:-1],
+        *in_xml,
+    }
 
 
 def _base64_cores(secret: str) -> Iterator[str]:

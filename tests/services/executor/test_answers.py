@@ -102,6 +102,9 @@ async def test_a_large_answer_needs_parts_that_fit(call, shop):
         escape(SECRET, {'"': "&quot;", "é": "&#xE9;"}),
         *(base64.b64encode(b"u" * shift + SECRET.encode() + b"!").decode() for shift in range(3)),
         base64.urlsafe_b64encode(SECRET.encode()).decode(),
+        base64.b64encode(f"key={quote(SECRET, safe='')}".encode()).decode(),
+        quote(json.dumps(SECRET, ensure_ascii=False)),
+        quote(escape(SECRET, {'"': "&quot;"})),
     ],
 )
 @pytest.mark.parametrize("status", [200, 401])
