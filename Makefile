@@ -1,4 +1,5 @@
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
 PORT ?= 8000
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 \
@@ -7,39 +8,43 @@ PYTHON ?= $(shell for name in python3 python3.11 python3.12 python3.13 python3.1
 	$$name -c '$(NEW_ENOUGH)' 2>/dev/null && echo $$name && break; done)
 NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11))
 
-.PHONY: help install demo test test-postgres faults bench check wheel real-model screenshots requirements
+.PHONY: help install demo test test-postgres faults bench check wheel real-model screenshots \
+	stored-data requirements
 
 help:
 	@echo "make demo          Run Konektor with a sample shop. PORT=8001 picks another port."
 	@echo "make install       Only build .venv."
-	@echo "make test          Run the tests."
+	@echo "make test          Run the tests. OPTIONS go to pytest."
 	@echo "make test-postgres Run them on a throwaway PostgreSQL."
 	@echo "make faults        Kill Konektor under load, and check that it lost nothing."
 	@echo "make bench         Time every feature. OPTIONS=--help lists the choices."
 	@echo "make check         Check style, types, layers, migrations and the API's schema."
-	@echo "make wheel         Build dist/*.whl, and try it in an empty environment."
+	@echo "make wheel         Build dist/*.whl. Try it, and the git URL, in an empty environment."
 	@echo "make real-model    Have the agent use a tool with a real model. See docs/models.md."
 	@echo "make screenshots   Take the pictures in docs/images again."
+	@echo "make stored-data   Make this version's database, which later ones must open."
 	@echo "make requirements  Pin the dependencies of pyproject.toml again."
+	@echo
+	@echo "On another Python: make test PYTHON=python3.13 VENV=.venv-3.13"
 
-install: .venv/base.installed
+install: $(VENV)/base.installed
 
-demo: .venv/base.installed
+demo: $(VENV)/base.installed
 	@$(BIN)/konektor demo --port $(PORT)
 
-test: .venv/dev.installed
-	$(BIN)/pytest -n 2
+test: $(VENV)/dev.installed
+	$(BIN)/pytest -n 2 $(OPTIONS)
 
-test-postgres: .venv/dev.installed
-	$(BIN)/python -m tests.on_postgres -n 2
+test-postgres: $(VENV)/dev.installed
+	$(BIN)/python -m tests.on_postgres -n 2 $(OPTIONS)
 
-faults: .venv/dev.installed
+faults: $(VENV)/dev.installed
 	$(BIN)/python -m tests.faults.storm $(OPTIONS)
 
-bench: .venv/dev.installed
+bench: $(VENV)/dev.installed
 	@$(BIN)/python -m tests.benchmarks $(OPTIONS)
 
-check: .venv/dev.installed
+check: $(VENV)/dev.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -48,16 +53,19 @@ check: .venv/dev.installed
 		$(BIN)/konektor makemigrations --check --dry-run && \
 		$(BIN)/konektor spectacular --validate --fail-on-warn --file /dev/null
 
-wheel: .venv/dev.installed
+wheel: $(VENV)/dev.installed
 	rm -f dist/konektor-*.whl
 	$(BIN)/python -m pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir dist .
 	$(BIN)/python -m tests.whole.installing dist/konektor-*.whl
 
-real-model: .venv/base.installed
+real-model: $(VENV)/base.installed
 	@$(BIN)/python -m scripts.real_model $(if $(URL),--url "$(URL)") $(if $(MODEL),--model "$(MODEL)")
 
-screenshots: .venv/dev.installed
+screenshots: $(VENV)/dev.installed
 	@$(BIN)/python -m scripts.screenshots
+
+stored-data: $(VENV)/dev.installed
+	@$(BIN)/python -m tests.stored.making
 
 requirements: | $(BIN)/pip
 	$(PIP_INSTALL) uv
@@ -68,12 +76,12 @@ $(BIN)/pip:
 	@"$(PYTHON)" -c '$(NEW_ENOUGH)' 2>/dev/null || { \
 		echo "Konektor needs Python 3.11 or newer. Install it, or name it: make PYTHON=/path/to/python3"; \
 		exit 1; } >&2
-	@"$(PYTHON)" -m venv .venv || { \
+	@"$(PYTHON)" -m venv $(VENV) || { \
 		echo "This Python cannot make a virtual environment. On Debian or Ubuntu: apt install python3-venv"; \
 		exit 1; } >&2
 
-.venv/%.installed: requirements/%.txt | $(BIN)/pip
-	@echo "Installing $< into .venv. This takes a minute, once."
+$(VENV)/%.installed: requirements/%.txt | $(BIN)/pip
+	@echo "Installing $< into $(VENV). This takes a minute, once."
 	@$(PIP_INSTALL) -r $<
 	@$(PIP_INSTALL) --no-deps --editable .
-	@touch $@ .venv/base.installed
+	@touch $@ $(VENV)/base.installed

@@ -31,6 +31,11 @@ class Demo:
         return httpx.Client(base_url=url, headers=headers, timeout=60, trust_env=False)
 
 
+def read_welcome(process: subprocess.Popen[str]) -> dict[str, str]:
+    welcome = "".join(takewhile(lambda line: "Ctrl-C" not in line, process.stdout or ()))
+    return dict(re.findall(r"^  (\w+(?: \w+)?)  +(.+)$", welcome, re.M))
+
+
 @contextmanager
 def running_demo(home: Path, port: int = 0, **variables: str) -> Iterator[Demo]:
     """Its log is `home`/log. It is stopped as Ctrl-C would stop it."""
@@ -48,10 +53,9 @@ def running_demo(home: Path, port: int = 0, **variables: str) -> Iterator[Demo]:
         ) as process,
     ):
         try:
-            welcome = "".join(takewhile(lambda line: "Ctrl-C" not in line, process.stdout or ()))
-            if not welcome:
+            if not (printed := read_welcome(process)):
                 raise DidNotStart((home / "log").read_text().strip())
-            yield Demo(dict(re.findall(r"^  (\w+(?: \w+)?)  +(.+)$", welcome, re.M)), process)
+            yield Demo(printed, process)
         finally:
             process.send_signal(signal.SIGINT)
             try:

@@ -1,4 +1,5 @@
-"""Installs a wheel into an empty environment, and uses it as an ordinary user: `make wheel`."""
+"""`make wheel`: installs a wheel into an empty environment and uses it as an ordinary user. Then
+does the same with the last commit, from its git URL."""
 
 import json
 import os
@@ -9,20 +10,28 @@ import subprocess
 import sys
 import tempfile
 import zipfile
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
-import httpx
 import lxml.html
 
+from scripts.demo_process import read_welcome
 from tests.support.api import Api, http_client, ok
+from tests.support.process import ROOT, is_healthy
 from tests.support.services import free_port
 from tests.support.waiting import eventually
 
-ROOT = Path(__file__).parents[2]
 PACKAGES = ("konektor", "apps", "templates")
 OWNER, PASSWORD = "owner@shop.example", "correct horse battery staple"
-PAGES = ("/admin/", "/inbox/", "/admin/tools/tool/add/", "/admin/activity/call/", "/api/docs")
+CURL = """curl https://api.shop.example/orders -H 'Accept: text/csv' -d "note=a b" -G"""
+PAGES = (
+    "/admin/",
+    "/inbox/",
+    "/inbox/try/",
+    "/admin/tools/tool/add/",
+    "/admin/activity/call/",
+    "/api/docs",
+)
 
 
 def files_in(folder):
@@ -44,19 +53,23 @@ def python():
 
 
 class Installed:
-    def __init__(self, wheel, folder):
-        self.environment, self.home = folder / "environment", folder / "home"
-        self.home.mkdir()
+    def __init__(self, folder):
+        self.folder, self.environment, self.home = folder, folder / "environment", None
         subprocess.run([python(), "-m", "venv", "--without-pip", self.environment], check=True)
-        pip = [sys.executable, "-m", "pip", "--python", self.environment / "bin/python", "install"]
-        options = ["--quiet", "--disable-pip-version-check", "--no-compile"]
-        subprocess.run([*pip, *options, "-c", ROOT / "requirements/base.txt", wheel], check=True)
         self.user = {}
         if os.getuid() == 0:
             nobody = pwd.getpwnam("nobody")
             self.user = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+
+    def install(self, *arguments):
+        """With a new, empty home."""
+        pip = [sys.executable, "-m", "pip", "--python", self.environment / "bin/python", "install"]
+        options = ["--quiet", "--disable-pip-version-check", "--no-compile"]
+        subprocess.run([*pip, *options, *arguments], check=True)
+        self.home = Path(tempfile.mkdtemp(dir=self.folder))
+        if self.user:
             # The environment too, so that a write into it would be seen and not just fail.
-            subprocess.run(["chown", "-Rh", "nobody", folder], check=True)
+            subprocess.run(["chown", "-Rh", "nobody", self.folder], check=True)
 
     def files(self):
         return {path: path.stat().st_mtime_ns for path in files_in(self.environment)}
@@ -87,9 +100,7 @@ class Installed:
 
 def is_up(process, url):
     assert process.poll() is None, "Konektor stopped."
-    with suppress(httpx.TransportError), http_client(url) as client:
-        return client.get("/healthz").status_code == 200
-    return False
+    return is_healthy(url)
 
 
 def check_pages(url, address, password):
@@ -107,10 +118,7 @@ def check_pages(url, address, password):
 
 def check_demo(installed):
     with installed.running("demo") as (url, process):
-        printed = {}
-        while "Ctrl-C" not in (line := next(process.stdout)):
-            label, _, value = line.strip().partition("  ")
-            printed[label] = value.strip()
+        printed = read_welcome(process)
         check_pages(url, printed["Sign in"], printed["Password"])
         api = Api(url, printed["API key"])
         assert api.say("Is the black T-shirt in stock?")["status"] == "answered"
@@ -124,19 +132,31 @@ def check_serve(installed):
         arguments = ("createworkspace", "shop", "--owner", OWNER)
         printed, _ = installed.start(*arguments, KONEKTOR_OWNER_PASSWORD=PASSWORD).communicate()
         check_pages(url, OWNER, PASSWORD)
-        assert ok(Api(url, json.loads(printed)["api_key"]).get("/agents"))["results"]
+        api = Api(url, json.loads(printed)["api_key"])
+        assert api.all("/agents")
+        # Debian 12's Python, on which CI runs this, gets some regular expressions wrong.
+        assert ok(api.post("/imports", {"format": "curl", "text": CURL}))["tools"]
+
+
+def check(installed):
+    before = installed.files()
+    check_demo(installed)
+    check_serve(installed)
+    written = installed.files().items() ^ before.items()
+    assert not written, f"Konektor wrote into its environment: {sorted(dict(written))}"
 
 
 def main(wheel):
     check_contents(wheel)
+    sources = {wheel: ("-c", ROOT / "requirements/base.txt")}
+    if (ROOT / ".git").exists():
+        sources[f"git+{ROOT.as_uri()}"] = ("--force-reinstall", "--no-deps")
     with tempfile.TemporaryDirectory(prefix="konektor-wheel-") as folder:
-        installed = Installed(wheel, Path(folder))
-        before = installed.files()
-        check_demo(installed)
-        check_serve(installed)
-        written = installed.files().items() ^ before.items()
-        assert not written, f"Konektor wrote into its environment: {sorted(dict(written))}"
-    print(f"{wheel} works, and writes nothing into its package.")
+        installed = Installed(Path(folder))
+        for source, options in sources.items():
+            installed.install(*options, source)
+            check(installed)
+            print(f"{source} works, and writes nothing into its package.")
 
 
 if __name__ == "__main__":
