@@ -3,11 +3,11 @@
 import ast
 import re
 from collections import defaultdict
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
+from tests.docs.manual import ROOT, page
+
 CODE = re.compile(r"[a-z]+(_[a-z]+)*")
 # Codes kept in constants, by the constant's name and their place in each of its rows.
 TABLES = {"_COUNTS": 2, "_ENDINGS": 1, "_OVER_A_CAP": 0}
@@ -34,7 +34,7 @@ def in_source():
 
 @pytest.fixture(scope="module")
 def on_page():
-    cells = re.findall(r"^\| (`[^|]+) \| .+ \| .+ \|$", (ROOT / "docs/errors.md").read_text(), re.M)
+    cells = re.findall(r"^\| (`[^|]+) \| .+ \| .+ \|$", page("errors").read_text(), re.M)
     return {code for cell in cells for code in re.findall(r"`(\w+)`", cell)}
 
 

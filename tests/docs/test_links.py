@@ -1,13 +1,10 @@
 """Links and images in the README and the manual lead somewhere."""
 
 import re
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
-README = ROOT / "README.md"
-MANUAL = sorted((ROOT / "docs").glob("*.md"))
+from tests.docs.manual import MANUAL, PAGES, README, ROOT
 
 
 def prose(page):
@@ -27,7 +24,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
-@pytest.mark.parametrize("page", [README, *MANUAL], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_link_resolves(page):
     broken = [
         f"{file.name}#{anchor}"
@@ -43,6 +40,6 @@ def test_the_readme_lists_every_page():
 
 
 def test_every_image_is_shown():
-    shown = {file for page in [README, *MANUAL] for file, _ in links(page)}
+    shown = {file for page in PAGES for file, _ in links(page)}
 
     assert set((ROOT / "docs/images").iterdir()) - shown == set()

@@ -1,4 +1,4 @@
-"""The steps of docs/operations.md, on a web process and a worker that restart one at a time."""
+"""The steps of docs/key-rotation.md, on a web process and a worker that restart one at a time."""
 
 import itertools
 
