@@ -13,8 +13,8 @@ from django.db.models import Q, QuerySet
 from apps.activity import tallies
 from apps.activity.ids import FIRST_ID, LAST_ID, id_at, moment_of
 from apps.activity.models import Call, Sighting
-from apps.workspaces.access import Actor, fetch
-from apps.workspaces.models import Workspace
+from apps.workspaces.access import Actor, parse_id
+from apps.workspaces.models import Scope, Workspace
 from apps.workspaces.runtime import rows
 from konektor.services.errors import Missing
 
@@ -40,11 +40,20 @@ def in_sectors(actor: Actor) -> Q:
     return Q(sector__in=["", *actor.sectors]) if actor.sectors else Q()
 
 
+def own_among(actor: Actor, calls: QuerySet[Call]) -> QuerySet[Call]:
+    return calls.filter(caller_id=actor.key.pk, parent_id=None) if actor.key else calls.none()
+
+
 def access_call(actor: Actor, call_id: str | UUID) -> Call:
-    call = fetch(actor, Call, call_id)
-    if not actor.covers(call.sector):
-        raise Missing("call")
-    return call
+    call = rows.first(Call, id=parse_id(call_id, "call"), workspace_id=actor.workspace.pk)
+    if call and (is_own(actor, call) or (actor.may(Scope.READ) and actor.covers(call.sector))):
+        return call
+    raise Missing("call")
+
+
+def is_own(actor: Actor, call: Call) -> bool:
+    """Not a look-up, nor a call that code made: those can show what the key may not see."""
+    return actor.key is not None and actor.key.pk == call.caller_id and call.parent_id is None
 
 
 def known_names(actor: Actor) -> dict[str, list[str]]:

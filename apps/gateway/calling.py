@@ -3,9 +3,6 @@
 import asyncio
 from collections.abc import Mapping
 from typing import Any
-from uuid import UUID
-
-from django.db.models import QuerySet
 
 from apps.activity.models import ON_A_CARD, OPEN, Call, Origin
 from apps.tools.calls.cards import present_callers
@@ -15,12 +12,11 @@ from apps.tools.calls.sending import deliver
 from apps.tools.calls.twins import last_sending
 from apps.tools.catalogue import Caller, catalogue_of
 from apps.tools.key_catalogue import as_caller
-from apps.workspaces.access import Actor, parse_id
+from apps.workspaces.access import Actor
 from apps.workspaces.models import ApiKey, Scope, Workspace
 from apps.workspaces.runtime import capacity, live, rows
 from apps.workspaces.runtime.database import unit
 from apps.workspaces.runtime.process import spawn
-from konektor.services.errors import Missing
 
 
 def caller_of(actor: Actor, origin: Origin, customer: Mapping[str, Any] | None = None) -> Caller:
@@ -83,22 +79,6 @@ async def wait_for_call(call: Call, seconds: float, *, until: tuple[str, ...] = 
     return await live.wait_for(
         call.pk, lambda: unit(rows.one, Call, id=call.pk), done=done, seconds=seconds
     )
-
-
-def own_among(actor: Actor, calls: QuerySet[Call]) -> QuerySet[Call]:
-    return calls.filter(caller_id=actor.key.pk, parent_id=None) if actor.key else calls.none()
-
-
-def access_call(actor: Actor, call_id: str | UUID) -> Call:
-    call = rows.first(Call, id=parse_id(call_id, "call"), workspace_id=actor.workspace.pk)
-    if call and (is_own(actor, call) or (actor.may(Scope.READ) and actor.covers(call.sector))):
-        return call
-    raise Missing("call")
-
-
-def is_own(actor: Actor, call: Call) -> bool:
-    """Not a look-up, nor a call that code made: those can show what the key may not see."""
-    return actor.key is not None and actor.key.pk == call.caller_id and call.parent_id is None
 
 
 def _key_today(workspace: Workspace, call: Call) -> Caller | None:

@@ -33,5 +33,5 @@ class Export(Endpoint):
     )
     def get(self, request: Request) -> StreamingHttpResponse:
         """Activity as CSV, newest first, masked and streamed."""
-        given = {name: value for name, value in request.query_params.items() if value}
-        return spreadsheet.export(self.actor, ActivityFilterSerializer().run_validation(given))
+        wanted = ActivityFilterSerializer().run_validation(request.query_params)
+        return spreadsheet.export(self.actor, wanted)

@@ -29,7 +29,7 @@ class Usage(Endpoint):
     def get(self, request: Request) -> Response:
         """The tokens and the cost of the workspace's model calls."""
         uses = ModelUse.objects.filter(workspace=self.actor.workspace)
-        if since := PeriodSerializer().run_validation(request.query_params.dict()).get("since"):
+        if since := PeriodSerializer().run_validation(request.query_params).get("since"):
             uses = uses.filter(created_at__gte=since)
         sums = {
             name: Sum(name, default=0) for name in ("prompt_tokens", "completion_tokens", "cost")

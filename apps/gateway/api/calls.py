@@ -7,15 +7,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.activity.api.exporting import ActivityFilterSerializer
-from apps.activity.finding import Search
+from apps.activity.finding import Search, access_call, is_own, own_among
 from apps.activity.models import UNDER_WAY, Call, Origin
 from apps.activity.serializers import CallSerializer, call_json
 from apps.gateway.calling import (
-    access_call,
     begin_call,
     complete_call,
-    is_own,
-    own_among,
     wait_for_call,
 )
 from apps.tools.calls.intents import Intent
@@ -79,7 +76,7 @@ class Calls(Endpoint):
     )
     def get(self, request: Request) -> Response:
         """Activity. A key without the scope `read` sees only its own calls."""
-        wanted = CallFilterSerializer().run_validation(request.query_params.dict())
+        wanted = CallFilterSerializer().run_validation(request.query_params)
         origin = wanted.pop("origin", None)
         calls = Search(self.actor, wanted).everything()
         calls = calls if self.actor.may(Scope.READ) else own_among(self.actor, calls)

@@ -21,7 +21,7 @@ from apps.workspaces.runtime.asgi import (
 )
 from konektor.services import jsontext
 from konektor.services.errors import Forbidden, Refusal
-from konektor.services.executor.mcp_loading import is_loaded, load
+from konektor.services.executor.mcp.loading import is_loaded, load
 
 PATHS = ("/mcp", "/mcp/")
 

@@ -1,4 +1,4 @@
-"""The protocol, which the official SDK speaks. Import it only through `mcp_loading`."""
+"""The protocol, which the official SDK speaks. Import it only through `executor.mcp.loading`."""
 
 import asyncio
 from collections.abc import Mapping

@@ -5,13 +5,12 @@ from typing import Any
 
 from rest_framework import serializers
 
+from apps.activity.finding import access_call, is_own
 from apps.activity.models import Call, Origin
 from apps.gateway.calling import (
-    access_call,
     begin_call,
     caller_of,
     complete_call,
-    is_own,
     wait_for_call,
 )
 from apps.gateway.mcp import shapes

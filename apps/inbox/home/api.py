@@ -56,7 +56,7 @@ class Statistics(Endpoint):
     @extend_schema(parameters=[ChosenPeriodSerializer], responses=StatisticsSerializer)
     def get(self, request: Request) -> Response:
         """The figures of the home page, by hour or by day in the workspace's time zone."""
-        chosen = ChosenPeriodSerializer().run_validation(request.query_params.dict())
+        chosen = ChosenPeriodSerializer().run_validation(request.query_params)
         return Response(overview(self.actor, PERIODS[chosen["period"]]))
 
 
