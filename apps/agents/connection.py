@@ -80,6 +80,7 @@ async def save_connection(
 ) -> ModelConnection:
     actor.require(Scope.CONFIGURE)
     endpoint = chosen_endpoint(await unit(connection_of, actor.workspace), base_url, api_key, name)
+    require_key(endpoint)
     if endpoint.is_openrouter:
         await _check_key(endpoint)
     connection = await unit(store_connection, actor, endpoint)
@@ -92,9 +93,12 @@ async def save_connection(
     return await unit(connection_of, actor.workspace)
 
 
-async def _check_key(endpoint: ModelEndpoint) -> None:
-    if not endpoint.api_key:
+def require_key(endpoint: ModelEndpoint) -> None:
+    if endpoint.is_openrouter and not endpoint.api_key:
         raise Refusal("missing_secret", "Enter your OpenRouter key.", field="api_key")
+
+
+async def _check_key(endpoint: ModelEndpoint) -> None:
     try:
         await ModelClient(network, endpoint).check_key()
     except KeyRefused:

@@ -9,7 +9,8 @@ from typing import Any
 
 from django.db import transaction
 
-from apps.agents.configuration.exporting import NAMED, SINGLE, Snapshot, as_text, snapshot
+from apps.agents.configuration.exporting import NAMED, Snapshot, as_text, snapshot
+from apps.agents.configuration.singles import SINGLE
 from apps.agents.configuration.steps import DELETE, KNOWN_SETTINGS, SAVE
 from apps.agents.configuration.values import Values
 from apps.agents.definition import agent_values
@@ -118,7 +119,8 @@ class _Run:
 
     def _settings(self, path: Path, value: Any) -> dict[str, Any]:
         if path[0] != "agents":
-            given = self.document.mapping(path, value, KNOWN_SETTINGS[path[0]])
+            known = SINGLE[path[0]].known if path[0] in SINGLE else KNOWN_SETTINGS[path[0]]
+            given = self.document.mapping(path, value, known)
             return dict(self.values.of(path, given))
         going = self.left_out if self.prune else []
         tools = [p[1] for p in (*self.before, *self.wanted) if p[0] == "tools" and p not in going]
@@ -128,8 +130,9 @@ class _Run:
         # An entry that is as it was is left alone, even if today's limits would refuse it.
         if path in self.before and self._as_exported(path) == settings:
             return None
-        if path[0] in NAMED:
-            settings = settings | {"slug" if path[0] == "agents" else "name": path[1]}
+        if path[0] in SINGLE:
+            return partial(SINGLE[path[0]].save, self.actor, settings)
+        settings = settings | {"slug" if path[0] == "agents" else "name": path[1]}
         stored = self.stored.get(_identity(path))
         return partial(SAVE[path[0]], self.actor, settings, stored.row if stored else None)
 
@@ -168,7 +171,8 @@ class _Run:
                     change_tool(self.actor, stored.row, loose)
 
     def _report(self, refused: dict[Path, Refusal]) -> None:
-        follows = ("unknown_tool", "unknown_profile")  # Mostly from another entry's refusal.
+        # These mostly come from another entry's refusal.
+        follows = ("unknown_tool", "unknown_profile", "unknown_agent")
         causes = {path: one for path, one in refused.items() if one.code not in follows}
         for path, refusal in (causes or refused).items():
             if refusal.code == "missing_secret":

@@ -1,12 +1,11 @@
 """A workspace's configuration as plain values, with its secrets kept apart."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
 from django.db.models import Prefetch
 
-from apps.agents.connection import connection_of
+from apps.agents.configuration.singles import SINGLE, Entry, filled
 from apps.agents.definition import EVERY_TOOL, by_name
 from apps.agents.models import SETTINGS, Agent
 from apps.agents.text.reading import Path
@@ -15,23 +14,14 @@ from apps.tools.models import AuthProfile, CertificateProfile, Tool
 from apps.workspaces.access import Actor
 from apps.workspaces.models import Scope, Workspace
 from apps.workspaces.revisions import current_workspace
-from konektor.services.agent.model import OPENROUTER
 from konektor.services.executor.definition import Part, ToolDefinition
 
-SINGLE = ("workspace", "model")
 NAMED: dict[str, Any] = {
     "auth_profiles": AuthProfile,
     "mtls_profiles": CertificateProfile,
     "tools": Tool,
     "agents": Agent,
 }
-
-
-@dataclass(frozen=True)
-class Entry:
-    row: Any
-    settings: dict[str, Any]
-    secrets: object = None  # Only ever compared.
 
 
 Snapshot = dict[Path, Entry]  # By `("model",)` or `("tools", NAME)`.
@@ -47,14 +37,7 @@ def export_configuration(actor: Actor) -> str:
 
 def snapshot(workspace: Workspace) -> Snapshot:
     workspace = current_workspace(workspace.pk)
-    model = connection_of(workspace)
-    address = "" if model.base_url == OPENROUTER else model.base_url
-    entries: Snapshot = {
-        ("workspace",): Entry(
-            workspace, {"name": workspace.name, "time_zone": workspace.time_zone}
-        ),
-        ("model",): Entry(model, _filled(base_url=address, name=model.name), model.api_key),
-    }
+    entries: Snapshot = {(name,): single.read(workspace) for name, single in SINGLE.items()}
     for section, kind in NAMED.items():
         rows = kind.objects.filter(workspace=workspace)
         if kind is Agent:
@@ -76,19 +59,19 @@ def as_text(entries: Snapshot) -> str:
 def _entry(row: AuthProfile | CertificateProfile | Tool | Agent) -> Entry:
     match row:
         case AuthProfile():
-            return Entry(row, {"hosts": row.hosts, "auth": _chosen(row.auth)}, row.secrets)
+            return Entry({"hosts": row.hosts, "auth": _chosen(row.auth)}, row.secrets, row)
         case CertificateProfile():
-            settings = _filled(hosts=row.hosts, certificate=row.certificate, ca=row.ca)
-            return Entry(row, settings, row.key)
+            settings = filled(hosts=row.hosts, certificate=row.certificate, ca=row.ca)
+            return Entry(settings, row.key, row)
         case Tool():
-            return Entry(row, _chosen(row.definition), row.secrets)
+            return Entry(_chosen(row.definition), row.secrets, row)
     chosen = {
         name: getattr(row, name)
         for name, field in SETTINGS.items()
         if getattr(row, name) != field.get_default()
     }
     tools = [tool.name for tool in by_name(row.tools.all())]
-    return Entry(row, chosen | _filled(tools=EVERY_TOOL if row.all_tools else tools))
+    return Entry(chosen | filled(tools=EVERY_TOOL if row.all_tools else tools), row=row)
 
 
 def _chosen(part: Part) -> dict[str, Any]:
@@ -96,7 +79,3 @@ def _chosen(part: Part) -> dict[str, Any]:
     if isinstance(part, ToolDefinition):
         del settings["name"]  # It is the entry's key.
     return settings
-
-
-def _filled(**settings: Any) -> dict[str, Any]:
-    return {name: value for name, value in settings.items() if value}

@@ -8,7 +8,7 @@ from django.db import transaction
 
 from apps.agents.models import DEFAULT_AGENT, Agent
 from apps.inbox.widget.models import Widget
-from apps.inbox.widget.shapes import WidgetSerializer, widget_json
+from apps.inbox.widget.shapes import WidgetSerializer, settings_of
 from apps.inbox.widget.texts import TEXTS
 from apps.workspaces import audit
 from apps.workspaces.access import Actor
@@ -74,5 +74,4 @@ def _agent(actor: Actor, slug: str) -> Agent:
 
 
 def _audited(widget: Widget) -> dict[str, Any]:
-    shown = widget_json(widget)
-    return {name: shown[name] for name in ("enabled", "origins", "agent", "colour")} | widget.texts
+    return settings_of(widget) | widget.texts

@@ -50,12 +50,17 @@ class WidgetSerializer(serializers.Serializer[Any]):
         return texts
 
 
-def widget_json(widget: Widget) -> dict[str, Any]:
+def settings_of(widget: Widget) -> dict[str, Any]:
     return {
         "enabled": widget.enabled,
         "origins": widget.origins,
         "agent": widget.agent.slug if widget.agent else None,
         "colour": widget.colour,
+    }
+
+
+def widget_json(widget: Widget) -> dict[str, Any]:
+    return settings_of(widget) | {
         "texts": widget.texts,
         "snippet": snippet(widget.workspace.slug),
         "secret": secret_hint(widget.secret) if widget.secret else "",
@@ -70,15 +75,9 @@ def snippet(slug: str, identity: str = "") -> str:
 
 def _origin(typed: str) -> str:
     """A bare name or the address of any page, as a browser's Origin header spells it."""
-    scheme = (
-        ""
-        if re.match(r"\w+://", typed)
-        else "http://"
-        if _THIS_MACHINE.match(typed)
-        else "https://"
-    )
+    usual = "http://" if _THIS_MACHINE.match(typed) else "https://"
     try:
-        url = parse_url(scheme + typed)
+        url = parse_url(typed if re.match(r"\w+://", typed) else usual + typed)
         origin = "" if url.userinfo else origin_of(url)
     except Refusal:
         origin = ""

@@ -8,7 +8,7 @@ from apps.workspaces.access import Actor
 
 
 class Command(WorkspaceCommand):
-    help = "Write a workspace's model, profiles, tools and agents as YAML, without secrets."
+    help = "Write a workspace's settings, tools and agents as YAML, without secrets."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
