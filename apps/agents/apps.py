@@ -8,5 +8,3 @@ class AgentsConfig(AppConfig):
 
     def ready(self) -> None:
         import_module("apps.agents.roster")
-        import_module("apps.agents.admin.agents")
-        import_module("apps.agents.admin.agent_configuration")

@@ -1,10 +1,12 @@
 """Creating, changing and deleting agents. The admin and REST both come through here."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
+from uuid import UUID
 
 from django.db import transaction
+from django.db.models import QuerySet
 from rest_framework import serializers
 
 from apps.agents.models import DEFAULT_AGENT, SETTINGS, Agent
@@ -58,13 +60,19 @@ def access_agent(actor: Actor, slug: str) -> Agent:
     return agent
 
 
-def agent_json(agent: Agent) -> dict[str, Any]:
-    tools = Tool.objects.filter(workspace=agent.workspace_id) if agent.all_tools else agent.tools
-    names = list(tools.order_by("pk").values_list("name", flat=True))
+def agent_json(agent: Agent, tools: Iterable[Tool] | None = None) -> dict[str, Any]:
+    """A list of agents passes each one's `tools`, which it has read for all of them at once."""
+    if tools is None:
+        tools = named_tools(agent.workspace_id) if agent.all_tools else agent.tools.only("name")
+    names = [tool.name for tool in sorted(tools, key=lambda tool: tool.pk)]
     return {
         name: names if name == "tools" else getattr(agent, name)
         for name in AgentSerializer.Meta.fields
     }
+
+
+def named_tools(workspace_id: UUID) -> QuerySet[Tool]:
+    return Tool.objects.filter(workspace=workspace_id).only("name")
 
 
 @transaction.atomic
@@ -140,7 +148,7 @@ def _narrows(before: Mapping[str, Any] | None, names: list[str]) -> bool:
 
 
 def _tools_named(actor: Actor, names: list[str]) -> list[Tool]:
-    everyone = Tool.objects.filter(workspace=actor.workspace).only("name")
+    everyone = named_tools(actor.workspace.pk)
     tools = {tool.name.casefold(): tool for tool in everyone}
     for index, name in enumerate(names):
         if name.casefold() not in tools:

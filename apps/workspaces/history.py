@@ -10,7 +10,6 @@ from django.db.models import QuerySet
 
 from apps.workspaces.access import Actor
 from apps.workspaces.models import AuditEntry, Scope
-from konektor.services.errors import Missing
 
 _LOOKUPS = {
     "kind": "subject_kind",
@@ -36,18 +35,6 @@ def entries(actor: Actor, filters: dict[str, Any]) -> QuerySet[AuditEntry]:
     if until := filters.get("until"):
         wanted["created_at__lte"] = datetime.combine(_comparable(until), time.max, zone)
     return AuditEntry.objects.filter(workspace=actor.workspace, **wanted)
-
-
-def page_of(
-    found: QuerySet[AuditEntry], cursor: str, size: int
-) -> tuple[list[AuditEntry], int | None]:
-    """The newest entries before the cursor, and the cursor of the next page."""
-    if cursor:
-        if not cursor.isdecimal() or len(cursor) > 18:
-            raise Missing("page")
-        found = found.filter(pk__lt=int(cursor))
-    page = list(found.order_by("-pk")[: size + 1])
-    return page[:size], page[size - 1].pk if len(page) > size else None
 
 
 def changes_in(entry: AuditEntry) -> list[Change]:

@@ -59,6 +59,14 @@ def render_page(
     return TemplateResponse(request, template, everything, status=status)
 
 
+def ask_to_confirm(
+    request: HttpRequest, question: str, effect: str, *, verb: str, back: str
+) -> TemplateResponse:
+    """Its button posts to the same address. `back` names the page that Cancel opens."""
+    context = {"title": question, "effect": effect, "verb": verb, "back": back}
+    return render_page(request, "workspaces/confirm.html", context)
+
+
 def show_refusal(form: BaseForm, refusal: Refusal) -> None:
     """Puts an action's refusal beside the fields that it names. The form keeps what was typed."""
     for field, problems in (refusal.fields or {"": [refusal.detail]}).items():

@@ -19,8 +19,8 @@ from apps.workspaces.runtime.process import egress, run_on_loop
 from konektor.services.net.client import Network
 from tests.support.api import http_client, ok, refusal
 from tests.support.http_server import DROP, Reply
-from tests.support.people_mail import free_port
 from tests.support.process import Installation
+from tests.support.services import free_port
 from tests.support.waiting import eventually
 from tests.support.webhooks import Receiver, skip_the_wait
 

@@ -9,8 +9,9 @@ import httpx
 import pytest
 
 from tests.support.api import http_client
-from tests.support.people_mail import free_port, receiving_mail
+from tests.support.people_mail import receiving_mail
 from tests.support.people_pages import Visitor
+from tests.support.services import free_port
 from tests.support.team import PASSWORD
 from tests.support.waiting import eventually
 

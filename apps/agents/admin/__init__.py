@@ -1,1 +1,1 @@
-from apps.agents.admin import model  # noqa: F401
+from apps.agents.admin import agent_configuration, agents, model  # noqa: F401

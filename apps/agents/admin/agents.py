@@ -6,7 +6,7 @@ from django.contrib import admin, messages
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import URLPattern, path, reverse
+from django.urls import reverse
 
 from apps.agents.admin.agent_definition import compile_text, definition, insert_tool
 from apps.agents.admin.agent_page import render_tab
@@ -18,7 +18,7 @@ from apps.workspaces.access import Actor, fetch
 from apps.workspaces.admin.base import WorkspaceAdmin
 from apps.workspaces.admin.navigation import Link, links
 from apps.workspaces.models import Scope
-from apps.workspaces.pages import MemberView, for_members, render_page
+from apps.workspaces.pages import render_page
 from konektor.services.errors import Refusal
 
 LIST = "admin:agents_agent_changelist"
@@ -49,23 +49,16 @@ def delete(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
     return redirect(LIST)
 
 
-_PAGES: list[tuple[str, MemberView, str]] = [
-    ("", agent_list, "changelist"),
-    ("add/", edit, "add"),
-    ("<uuid:id>/change/", edit, "change"),
-    ("<uuid:id>/tools/", tools, "tools"),
-    ("<uuid:id>/definition/", definition, "definition"),
-    ("<uuid:id>/definition/compile/", compile_text, "compile"),
-    ("<uuid:id>/definition/insert/", insert_tool, "insert"),
-    ("<uuid:id>/history/", history, "history"),
-    ("<uuid:id>/delete/", delete, "delete"),
-]
-
-
 @admin.register(Agent)
 class AgentAdmin(WorkspaceAdmin):
-    def get_urls(self) -> list[URLPattern]:
-        guarded = for_members(Scope.CONFIGURE)
-        return [
-            path(route, guarded(view), name=f"agents_agent_{name}") for route, view, name in _PAGES
-        ]
+    pages = [
+        ("", agent_list, "changelist"),
+        ("add/", edit, "add"),
+        ("<uuid:id>/change/", edit, "change"),
+        ("<uuid:id>/tools/", tools, "tools"),
+        ("<uuid:id>/definition/", definition, "definition"),
+        ("<uuid:id>/definition/compile/", compile_text, "compile"),
+        ("<uuid:id>/definition/insert/", insert_tool, "insert"),
+        ("<uuid:id>/history/", history, "history"),
+        ("<uuid:id>/delete/", delete, "delete"),
+    ]

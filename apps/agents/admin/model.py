@@ -6,21 +6,22 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.db.models import Count, Sum
-from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_POST
 
 from apps.activity.models import ModelUse
 from apps.agents.connection import connection_json, connection_of, models_on_offer, save_connection
 from apps.agents.models import ModelConnection
 from apps.workspaces.access import Actor
+from apps.workspaces.admin.forms import submit
 from apps.workspaces.admin.navigation import Link, links
 from apps.workspaces.models import Scope
-from apps.workspaces.pages import admin_page, render_page, show_refusal
+from apps.workspaces.pages import admin_page, render_page
 from apps.workspaces.runtime.process import run_on_loop
 from konektor.services.agent.model import OPENROUTER
-from konektor.services.errors import Refusal
 
 USAGE_DAYS = 30
 _PLAIN_TEXT = {"autocomplete": "off", "autocapitalize": "off", "spellcheck": "false"}
@@ -61,23 +62,17 @@ class ModelForm(forms.Form):
             raise forms.ValidationError("Enter the server's address.")
         return str(self.cleaned_data["base_url"])
 
-    def chosen(self, *names: str) -> dict[str, str]:
-        return {name: self.cleaned_data[name] for name in names}
-
 
 @admin_page("model/", name="model", scope=Scope.CONFIGURE)
 @sensitive_post_parameters("api_key")
 def model_page(request: HttpRequest, actor: Actor) -> HttpResponse:
     stored = connection_of(actor.workspace)
     form = ModelForm(request.POST if request.method == "POST" else None, initial=_initial(stored))
-    if form.is_valid():
-        try:
-            run_on_loop(save_connection(actor, **form.chosen("base_url", "api_key", "name")))
-        except Refusal as refusal:
-            show_refusal(form, refusal)
-        else:
-            messages.success(request, "Saved.")
-            return redirect("admin:model")
+    if submit(
+        form, lambda data: run_on_loop(save_connection(actor, **_server(data), name=data["name"]))
+    ):
+        messages.success(request, "Saved.")
+        return redirect("admin:model")
     if hint := connection_json(stored)["api_key"]:
         form.fields["api_key"].help_text = f"The saved key is {hint}. Leave this blank to keep it."
     context = {
@@ -93,19 +88,18 @@ def model_page(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 
 @admin_page("model/list/", name="model_list", scope=Scope.CONFIGURE)
+@require_POST
 @sensitive_post_parameters("api_key")
 def model_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     """Apart from the page, so that a slow server never holds that up."""
-    if request.method != "POST":
-        return HttpResponseNotAllowed(["POST"])
-    form, listed = ModelForm(request.POST), []
-    if form.is_valid():
-        try:
-            listed = run_on_loop(models_on_offer(actor, **form.chosen("base_url", "api_key")))
-        except Refusal as refusal:
-            show_refusal(form, refusal)
+    form = ModelForm(request.POST)
+    listed = submit(form, lambda data: run_on_loop(models_on_offer(actor, **_server(data)))) or []
     listed.sort(key=lambda model: (not model.supports_tools, model.name.casefold()))
     return render(request, "agents/model_list.html", {"form": form, "listed": listed})
+
+
+def _server(data: dict[str, str]) -> dict[str, str]:
+    return {"base_url": data["base_url"], "api_key": data["api_key"]}
 
 
 def _initial(stored: ModelConnection) -> dict[str, str]:

@@ -6,9 +6,8 @@ from apps.workspaces.signed_in import find_actor
 
 def model_notice(request: HttpRequest) -> list[str] | None:
     """The label in every page's header, such as that the model is only a stand-in."""
-    actor = find_actor(request)
-    connections = ModelConnection.objects.filter(workspace=actor.workspace) if actor else None
-    notice = (
-        connections.values_list("notice", flat=True).first() if connections is not None else None
-    )
+    if (actor := find_actor(request)) is None:
+        return None
+    connections = ModelConnection.objects.filter(workspace=actor.workspace)
+    notice = connections.values_list("notice", flat=True).first()
     return [notice, "warning"] if notice else None

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.db.models import Prefetch
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -7,7 +8,14 @@ from rest_framework.response import Response
 
 from apps.agents.connection import connection_json, connection_of, list_models, save_connection
 from apps.agents.models import Agent
-from apps.agents.saving import AgentSerializer, access_agent, agent_json, delete_agent, save_agent
+from apps.agents.saving import (
+    AgentSerializer,
+    access_agent,
+    agent_json,
+    delete_agent,
+    named_tools,
+    save_agent,
+)
 from apps.workspaces.api.base import AsyncRequest, Endpoint
 from apps.workspaces.models import Scope
 
@@ -59,7 +67,13 @@ class Agents(Endpoint):
 
     @extend_schema(operation_id="agents_list", responses=AgentSerializer(many=True))
     def get(self, request: Request) -> Response:
-        return self.page(Agent.objects.filter(workspace=self.actor.workspace), agent_json)
+        workspace = self.actor.workspace
+        every_tool = named_tools(workspace.pk)
+        agents = Agent.objects.filter(workspace=workspace)
+        return self.page(
+            agents.prefetch_related(Prefetch("tools", every_tool.all())),
+            lambda agent: agent_json(agent, every_tool if agent.all_tools else agent.tools.all()),
+        )
 
     @extend_schema(request=AgentSerializer, responses={201: AgentSerializer})
     def post(self, request: Request) -> Response:

@@ -4,21 +4,25 @@ import json
 
 from django import forms
 from django.contrib import messages
+from django.db.models import OuterRef, Subquery
+from django.db.models.functions import Coalesce
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from apps.inbox.webhooks import actions
 from apps.inbox.webhooks.deliveries import KEPT_FOR
 from apps.inbox.webhooks.models import Delivery, DeliveryStatus, EventType, Webhook
-from apps.workspaces.access import Actor, fetch, parse_id
+from apps.workspaces.access import Actor, fetch
 from apps.workspaces.admin.forms import submit
 from apps.workspaces.admin.navigation import Link, links
 from apps.workspaces.fields import secret_hint
 from apps.workspaces.models import Scope
-from apps.workspaces.pages import admin_page, render_page
+from apps.workspaces.pages import admin_page, ask_to_confirm, render_page
+from apps.workspaces.paging import page_of
 from konektor.services.errors import Conflict
 from konektor.services.net.egress import parse_url
 
+LIST = "admin:webhooks"
 PAGE_SIZE = 25
 _FILTERS = {
     "": "All",
@@ -27,7 +31,7 @@ _FILTERS = {
     DeliveryStatus.DELIVERED: "Delivered",
 }
 
-links.append(Link("Workspace", 25, "Webhooks", "webhook", "admin:webhooks", Scope.CONFIGURE))
+links.append(Link("Workspace", 25, "Webhooks", "webhook", LIST, Scope.CONFIGURE))
 
 
 class WebhookForm(forms.Form):
@@ -45,15 +49,17 @@ class WebhookForm(forms.Form):
 
 @admin_page("webhooks/", name="webhooks", scope=Scope.CONFIGURE)
 def webhook_list(request: HttpRequest, actor: Actor) -> HttpResponse:
-    listed = [(each, _most_telling(each)) for each in actions.webhooks_of(actor).order_by("-pk")]
+    webhooks = actions.webhooks_of(actor).annotate(telling=_most_telling()).order_by("-pk")
+    deliveries = Delivery.objects.defer("payload").in_bulk([each.telling for each in webhooks])
+    listed = [(each, deliveries.get(each.telling)) for each in webhooks]
     return render_page(request, "webhooks/list.html", {"title": "Webhooks", "webhooks": listed})
 
 
-def _most_telling(webhook: Webhook) -> Delivery | None:
-    """One that waits for another attempt, or else the newest that was tried."""
-    tried = actions.deliveries_of(webhook).filter(attempts__gt=0)
-    retrying = tried.filter(due_at__isnull=False).order_by("due_at").first()
-    return retrying or tried.order_by("-pk").first()
+def _most_telling() -> Coalesce:
+    """A delivery that waits for another attempt, or else the newest that was tried."""
+    tried = Delivery.objects.filter(receiver=OuterRef("pk"), attempts__gt=0).values("pk")
+    retrying = tried.filter(due_at__isnull=False).order_by("due_at")
+    return Coalesce(Subquery(retrying[:1]), Subquery(tried.order_by("-pk")[:1]))
 
 
 @admin_page("webhooks/new/", name="new_webhook", scope=Scope.CONFIGURE)
@@ -74,21 +80,19 @@ def delivery_log(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
         except Conflict as conflict:
             messages.warning(request, conflict.detail)
         return redirect(request.get_full_path())
-    found = actions.deliveries_of(webhook).order_by("-pk")
+    found = actions.deliveries_of(webhook)
     if (status := request.GET.get("status", "")) in DeliveryStatus.values:
         found = found.filter(status=status)
-    if cursor := request.GET.get("cursor"):
-        found = found.filter(pk__lt=parse_id(cursor, "page"))
-    page = list(found[: PAGE_SIZE + 1])
+    page, cursor = page_of(found, request.GET.get("cursor"), PAGE_SIZE)
     context = {
         "title": "Webhook",
         "webhook": webhook,
         "hint": secret_hint(webhook.secret),
         "deliveries": [
             (delivery, json.dumps(delivery.payload, indent=2, ensure_ascii=False))
-            for delivery in page[:PAGE_SIZE]
+            for delivery in page
         ],
-        "cursor": page[PAGE_SIZE - 1].pk if len(page) > PAGE_SIZE else None,
+        "cursor": cursor,
         "filters": _FILTERS,
         "status": status,
         "kept_days": KEPT_FOR.days,
@@ -118,7 +122,9 @@ def renew(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
         f"{_program(actor, id)} will refuse events until it has the new secret. "
         "Konektor tries them again for a day."
     )
-    return _confirm(request, "Make a new secret?", effect, "Make a new secret")
+    return ask_to_confirm(
+        request, "Make a new secret?", effect, verb="Make a new secret", back=LIST
+    )
 
 
 @admin_page("webhooks/<id>/delete/", name="delete_webhook", scope=Scope.CONFIGURE)
@@ -126,21 +132,16 @@ def delete(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
     if request.method == "POST":
         actions.delete_webhook(actor, id)
         messages.success(request, "The webhook was deleted.")
-        return redirect("admin:webhooks")
+        return redirect(LIST)
     effect = (
         f"{_program(actor, id)} gets nothing more from it, not even what is still waiting, and "
         "its deliveries are deleted. This cannot be undone."
     )
-    return _confirm(request, "Delete this webhook?", effect, "Delete")
+    return ask_to_confirm(request, "Delete this webhook?", effect, verb="Delete", back=LIST)
 
 
 def _program(actor: Actor, webhook_id: str) -> str:
     return f"The program at {parse_url(fetch(actor, Webhook, webhook_id).url).host}"
-
-
-def _confirm(request: HttpRequest, title: str, effect: str, verb: str) -> HttpResponse:
-    context = {"title": title, "effect": effect, "verb": verb, "back": "admin:webhooks"}
-    return render_page(request, "workspaces/confirm.html", context)
 
 
 def _show_secret(request: HttpRequest, webhook: Webhook, secret: str) -> HttpResponse:

@@ -5,16 +5,14 @@ from typing import Any
 
 from django import forms
 
+from apps.workspaces.admin.forms import CommaField
 from apps.workspaces.models import WIDGET_TOKENS
 from konektor.services.opening_hours import CLOSED_DATES, WEEKDAYS
 
 
-class ListField(forms.CharField):
-    def prepare_value(self, value: Any) -> Any:
-        return ", ".join(value) if isinstance(value, list) else value
-
+class ListField(CommaField):
     def clean(self, value: Any) -> list[str]:
-        parts = (part.strip() for part in re.split(r"[,;\n]|\band\b", super().clean(value)))
+        parts = (part.strip() for part in super().clean(re.sub(r"[;\n]|\band\b", ",", value or "")))
         return [part for part in parts if part.lower() not in ("", "closed")]
 
 

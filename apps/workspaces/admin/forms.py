@@ -49,7 +49,7 @@ def submit(form: forms.Form, action: Callable[[dict[str, Any]], T]) -> T | None:
     return None
 
 
-class SectorsField(forms.CharField):
+class CommaField(forms.CharField):
     def prepare_value(self, value: Any) -> Any:
         return ", ".join(value) if isinstance(value, list) else value
 
@@ -60,7 +60,7 @@ class SectorsField(forms.CharField):
 
 class MemberForm(forms.Form):
     role = forms.CharField(initial=Role.MEMBER, widget=forms.Select)
-    sectors = SectorsField(
+    sectors = CommaField(
         required=False,
         help_text="They see and decide only these sectors' cards. Separate with commas, "
         "or leave empty for all.",

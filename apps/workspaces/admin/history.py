@@ -10,6 +10,7 @@ from apps.workspaces.admin.forms import HistoryForm
 from apps.workspaces.admin.navigation import Link, links
 from apps.workspaces.models import AuditEntry, Scope
 from apps.workspaces.pages import admin_page, render_page
+from apps.workspaces.paging import page_of
 from konektor.services import jsontext
 
 links.append(Link("Workspace", 80, "History", "history", "admin:history", Scope.CONFIGURE))
@@ -26,7 +27,7 @@ def changes(request: HttpRequest, actor: Actor) -> HttpResponse:
         choices = [(value, value) for value in known.order_by(column)]
         form.fields[name].widget.choices = [("", anything), *choices]
     found = history.entries(actor, form.cleaned_data)
-    page, cursor = history.page_of(found, request.GET.get("cursor", ""), PAGE_SIZE)
+    page, cursor = page_of(found, request.GET.get("cursor"), PAGE_SIZE)
     context = {
         "title": "History",
         "form": form,

@@ -15,7 +15,7 @@ from apps.workspaces.api.errors import validated
 from apps.workspaces.api.serializers import KeySerializer
 from apps.workspaces.keys import issue_key, revoke_key
 from apps.workspaces.models import ApiKey, Scope
-from apps.workspaces.pages import admin_page, render_page
+from apps.workspaces.pages import admin_page, ask_to_confirm, render_page
 
 links.append(Link("Workspace", 20, "API keys", "key", "admin:api_keys", Scope.CONFIGURE))
 links.append(Link("Workspace", 95, "API reference", "menu_book", "api-docs", Scope.CONFIGURE))
@@ -69,13 +69,8 @@ def revoke(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
         revoke_key(actor, key)
         messages.success(request, f"The key “{key}” no longer works.")
         return redirect("admin:api_keys")
-    context = {
-        "title": f"Revoke “{key}”?",
-        "effect": "Programs that use this key stop working at once. This cannot be undone.",
-        "verb": "Revoke",
-        "back": "admin:api_keys",
-    }
-    return render_page(request, "workspaces/confirm.html", context)
+    effect = "Programs that use this key stop working at once. This cannot be undone."
+    return ask_to_confirm(request, f"Revoke “{key}”?", effect, verb="Revoke", back="admin:api_keys")
 
 
 def _curl(key: ApiKey, secret: str) -> str | None:

@@ -10,7 +10,7 @@ from apps.workspaces.access import Actor, fetch
 from apps.workspaces.admin.forms import InvitationForm, MemberForm, submit
 from apps.workspaces.admin.navigation import Link, links
 from apps.workspaces.models import Invitation, Membership, Scope
-from apps.workspaces.pages import admin_page, render_page
+from apps.workspaces.pages import admin_page, ask_to_confirm, render_page
 from konektor.services.errors import Conflict
 
 links.append(Link("Workspace", 10, "Members", "group", "admin:members", Scope.CONFIGURE))
@@ -65,14 +65,14 @@ def remove(request: HttpRequest, actor: Actor, id: str) -> HttpResponse:
             return redirect("admin:members")
         messages.success(request, f"{member} is no longer in {actor.workspace}.")
         return redirect("admin:index" if leaving else "admin:members")
-    context = {
-        "title": f"Leave {actor.workspace}?" if leaving else f"Remove {member}?",
-        "effect": "Access ends at once, and only a new invitation gives it back. Open invitations "
-        "made by this account are withdrawn. API keys stay until they are revoked.",
-        "verb": "Leave" if leaving else "Remove",
-        "back": "admin:index" if leaving else "admin:members",
-    }
-    return render_page(request, "workspaces/confirm.html", context)
+    return ask_to_confirm(
+        request,
+        f"Leave {actor.workspace}?" if leaving else f"Remove {member}?",
+        "Access ends at once, and only a new invitation gives it back. Open invitations made by "
+        "this account are withdrawn. API keys stay until they are revoked.",
+        verb="Leave" if leaving else "Remove",
+        back="admin:index" if leaving else "admin:members",
+    )
 
 
 @admin_page("invitations/<id>/revoke/", name="revoke_invitation", scope=Scope.CONFIGURE)

@@ -6,24 +6,20 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
-from apps.workspaces.access import parse_id
+from apps.workspaces.paging import page_of
 
 PAGE_SIZE = 100
 
 
 class Pages(BasePagination):
-    """Newest first, by id, so that a page costs the same however deep it is."""
-
     next: str | None = None
 
     def paginate_queryset(self, queryset: Any, request: Request, view: object = None) -> list[Any]:
-        if cursor := request.query_params.get("cursor"):
-            queryset = queryset.filter(pk__lt=parse_id(cursor, "page"))
-        found = list(queryset.order_by("-pk")[: PAGE_SIZE + 1])
-        if len(found) > PAGE_SIZE:
+        page, cursor = page_of(queryset, request.query_params.get("cursor"), PAGE_SIZE)
+        if cursor:
             address = settings.KONEKTOR_URL + request.get_full_path()
-            self.next = replace_query_param(address, "cursor", str(found[PAGE_SIZE - 1].pk))
-        return found[:PAGE_SIZE]
+            self.next = replace_query_param(address, "cursor", str(cursor))
+        return page
 
     def get_paginated_response(self, data: Any) -> Response:
         return Response({"results": data, "next": self.next})

@@ -3,6 +3,8 @@
 import asyncio
 import inspect
 import io
+from contextlib import suppress
+from urllib.parse import unquote
 
 from django.core.handlers.asgi import ASGIRequest
 from django.http import StreamingHttpResponse
@@ -56,7 +58,7 @@ async def _stream(response: StreamingHttpResponse, receive: Receive, send: Send)
 
 
 async def _answer(scope: Scope, receive: Receive) -> Response | StreamingHttpResponse:
-    match = scope["match"] = _resolve(scope["path"])
+    match = scope["match"] = _resolve(scope)
     view: type[Endpoint] = match.func.view_class  # type: ignore[attr-defined]
     method = scope["method"].lower()
     if method not in view.http_method_names or not hasattr(view, method):
@@ -81,12 +83,13 @@ async def _answer(scope: Scope, receive: Receive) -> Response | StreamingHttpRes
     return answer
 
 
-def _resolve(path: str) -> ResolverMatch:
-    if "\x00" not in path:
-        try:
-            return get_resolver().resolve(path)
-        except Resolver404:
-            pass
+def _resolve(scope: Scope) -> ResolverMatch:
+    """Before decoding, so that an id such as `a%2Fclose` is not taken for an action on `a`."""
+    if "\x00" not in scope["path"]:
+        with suppress(Resolver404):
+            match = get_resolver().resolve(scope["raw_path"].decode("latin-1"))
+            match.kwargs |= {name: unquote(part) for name, part in match.captured_kwargs.items()}
+            return match
     raise Missing("address in this API. Addresses have no trailing slash")
 
 

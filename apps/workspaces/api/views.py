@@ -1,16 +1,13 @@
 from dataclasses import asdict
 from typing import Any
 
-from django.conf import settings
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.utils.urls import replace_query_param
 
 from apps.workspaces import history
 from apps.workspaces.access import fetch
 from apps.workspaces.api.base import Endpoint
-from apps.workspaces.api.pages import PAGE_SIZE
 from apps.workspaces.api.serializers import (
     AuditFilterSerializer,
     AuditSerializer,
@@ -125,11 +122,7 @@ class Audit(Endpoint):
     )
     def get(self, request: Request) -> Response:
         filters = AuditFilterSerializer().run_validation(request.query_params)
-        found = history.entries(self.actor, filters)
-        page, cursor = history.page_of(found, request.query_params.get("cursor", ""), PAGE_SIZE)
-        address = settings.KONEKTOR_URL + request.get_full_path()
-        following = replace_query_param(address, "cursor", cursor) if cursor else None
-        return Response({"results": [_entry_json(entry) for entry in page], "next": following})
+        return self.page(history.entries(self.actor, filters), _entry_json)
 
 
 def _entry_json(entry: AuditEntry) -> dict[str, Any]:
