@@ -37,7 +37,7 @@ _NOTES = {
     "netrc": "The command takes its login from a file. Enter it under Authentication.",
 }
 _UNSUPPORTED = ("digest", "ntlm", "negotiate", "aws-sigv4", "unix-socket")
-_QUOTED_FIELD = re.compile(r'"((?:[^"\\]|\\.)*+)"\s*(?:;.*)?', re.DOTALL)
+_QUOTED_FIELD = re.compile(r'"((?>[^"\\]|\\.)*+)"\s*(?:;.*)?', re.DOTALL)
 _FIELD_SETTINGS = re.compile(r";\s*(?:type|filename|headers|encoder)=.*", re.DOTALL)
 
 

@@ -8,6 +8,8 @@ from konektor.services.errors import Refusal
 
 MOST_CHARACTERS = 1_000_000  # Of one command. A larger tool could not be saved.
 
+# A possessive group is written `(?>X)*+` in this package: before Python 3.11.5, `(?:X)*+` keeps
+# what its last, failed round had taken.
 _PROMPT = r"(?:[^\n'\"]{0,120}?[$#%>❯➜])?"
 _START = re.compile(
     rf"(?:^{_PROMPT}|(?<=[;&|]))[^\S\n]{{0,40}}+(?:sudo |\w++=\S{{0,200}}+ ){{0,9}}(?P<tick>`?)"
@@ -18,7 +20,7 @@ _VARIABLE = r"\$\{[^{}\n]{1,100}\}|\$(?:env:)?[A-Za-z_]\w*"
 # Between words. A line that starts with an option continues the command, as when a copy loses
 # its backslashes, and so does a backslash left in the middle of a line.
 _GAP = re.compile(
-    r"(?:[^\S\n]|[\u200b\ufeff]|[\\`][^\S\n]*+\n(?:> )?|\\(?=\s|\Z)|(?:^|(?<=\s))#[^\n]*+"
+    r"(?>[^\S\n]|[\u200b\ufeff]|[\\`][^\S\n]*+\n(?:> )?|\\(?=\s|\Z)|(?:^|(?<=\s))#[^\n]*+"
     r"|\n\s*+(?=[-–—]+[A-Za-z]))*+"
 )
 _REDIRECT = re.compile(r"(?:\d?>>?|&>)(?:&\d|[^\S\n]*[^\s;|]+)")
@@ -31,8 +33,8 @@ _WORD_ENDS = (
 _PIECE = re.compile(
     rf"""
       '(?P<single>[^']*+)'
-    | \$'(?P<ansi>(?:[^'\\]++|\\.)*+)'
-    | "(?P<double>(?:[^"\\]++|\\.)*+)"
+    | \$'(?P<ansi>(?>[^'\\]++|\\.)*+)'
+    | "(?P<double>(?>[^"\\]++|\\.)*+)"
     | [‘’](?P<smart_single>.*?)[’‘']{_WORD_ENDS}
     | [“”](?P<smart_double>(?:[^\\]|\\.)*?)[”“"]{_WORD_ENDS}
     | \\\n

@@ -8,13 +8,13 @@ _EXPORTED = r'\^"|\^%\^|\^&|"[{\[]+""\w'
 # Quoted text is passed over, so that a caret in a bash string is not taken for a sign of cmd.
 _SIGNS = re.compile(
     rf"""(?P<cmd>{_EXPORTED}|\^[^\S\n]*+\n|"[^"\n]*?(?:\^\\\^"|\^%\^|\^&\w+=))"""
-    r"""|\$'(?:[^'\\]++|\\.)*+'|'[^']*+'|"(?:[^"\\]++|\\.)*+"|\\.|(?P<end>\n)""",
+    r"""|\$'(?>[^'\\]++|\\.)*+'|'[^']*+'|"(?>[^"\\]++|\\.)*+"|\\.|(?P<end>\n)""",
     re.DOTALL,
 )
-_COMMAND = re.compile(r"(?:\^[^\S\n]*+\n\n?|\^.|(?!\s&&?\s+curl\b)[^\n])*+")
+_COMMAND = re.compile(r"(?>\^[^\S\n]*+\n\n?|\^.|(?!\s&&?\s+curl\b)[^\n])*+")
 _CARET = r"\^(?:[^\S\n]*+\n(\n?)|(.))"
 _ANY_CARET = re.compile(_CARET)
-_CARET_OUTSIDE_QUOTES = re.compile(rf'{_CARET}|"(?:[^"\\\n]++|\\.)*+"')
+_CARET_OUTSIDE_QUOTES = re.compile(rf'{_CARET}|"(?>[^"\\\n]++|\\.)*+"')
 _PIECE = re.compile(r"""(\\++)("?)|("")|(")|(\s++)|([^\\"\s]++)""")
 _SINGLE_QUOTED = re.compile(r"(?<!\S)'([^']*+)'(?!\S)")  # Postman's, with carets between lines.
 
