@@ -1,6 +1,6 @@
 """An import as staff see it, without its secrets, and saving the operations that they pick."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -9,17 +9,16 @@ from django.db import transaction
 from apps.tools.importers import read_import
 from apps.tools.importers.drafts import PLACEHOLDER_SERVER
 from apps.tools.importers.results import Candidate, Choice
-from apps.tools.importing_sources import Source
+from apps.tools.importing_sources import Source, is_same_origin
 from apps.tools.models import Tool
-from apps.tools.saving import save_tool
+from apps.tools.saving import filled, save_tool
 from apps.workspaces.access import Actor
-from apps.workspaces.models import Scope, Workspace
+from apps.workspaces.models import Scope
 from konektor.services.errors import Refusal
 from konektor.services.executor.definition import ToolDefinition
 from konektor.services.executor.lifting import lift_secrets
-from konektor.services.executor.secrets import filled_pairs, split_secrets, with_secrets
+from konektor.services.executor.secrets import split_secrets
 from konektor.services.executor.urls import split_url
-from konektor.services.net.egress import AddressRefused, origin_of
 
 FORMATS = {
     "curl": "cURL command",
@@ -36,15 +35,10 @@ class Offer:
     """One operation, built with staff's choices."""
 
     candidate: Candidate
+    choices: Choices
     definition: ToolDefinition  # With its secrets left blank.
     secrets: dict[str, str]  # Those that were in the pasted text, by slot.
     base_url: str  # The start of its address, which staff may replace.
-
-    @property
-    def needs_address(self) -> bool:
-        return self.base_url.startswith(PLACEHOLDER_SERVER) and any(
-            PLACEHOLDER_SERVER in note for note in self.candidate.notes
-        )
 
     def described(self, name: str, description: str) -> "Offer":
         words = {"name": name or self.definition.name, "description": description}
@@ -54,6 +48,17 @@ class Offer:
         """With the credentials that were pasted in its body among its secrets."""
         definition, secrets = split_secrets(lift_secrets(self.definition))
         return replace(self, definition=definition, secrets=self.secrets | secrets)
+
+    def without_needless_headers(self) -> "Offer":
+        """But for those on which staff have made a choice."""
+        inputs, needless = self.candidate.inputs, self.candidate.needless_headers
+        chosen = {each.label for each in inputs if each.name in self.choices}
+        headers = [
+            header
+            for header in self.definition.headers
+            if header.name not in needless or f"header: {header.name}" in chosen
+        ]
+        return replace(self, definition=self.definition.model_copy(update={"headers": headers}))
 
     def inputs(self) -> list[dict[str, Any]]:
         hidden = list(self.secrets.values())
@@ -75,7 +80,7 @@ class Shared:
 class Reading:
     """Parsing takes up to seconds: keep it off the event loop and the database thread."""
 
-    def __init__(self, actor: Actor, source: Source) -> None:
+    def __init__(self, actor: Actor, source: Source, only: Collection[str] | None = None) -> None:
         actor.require(Scope.CONFIGURE)
         imported = read_import(
             source.format,
@@ -83,6 +88,7 @@ class Reading:
             actor.workspace.limits,
             source_url=source.url,
             documents=source.documents,
+            only=only,
         )
         self._format = source.format
         self._candidates = {each.operation: each for each in imported.candidates}
@@ -98,11 +104,12 @@ class Reading:
             detail = f"This import has no operation “{operation[:200]}”."
             raise Refusal("invalid_choice", detail, field="choices")
         try:
-            tool = candidate.build(choices)
+            tool = candidate.build(choices) if choices else candidate.definition
         except Refusal as refusal:
             raise _about(operation, refusal) from None
-        definition, secrets = split_secrets(ToolDefinition.model_validate(tool))
-        return Offer(candidate, definition, secrets, self._base_url(operation, definition.url))
+        definition, secrets = split_secrets(tool)
+        base_url = self._base_url(operation, definition.url)
+        return Offer(candidate, choices, definition, secrets, base_url)
 
     def _base_url(self, operation: str, url: str) -> str:
         origin, path, _ = split_url(url)
@@ -114,27 +121,26 @@ class Reading:
 
 def completed(offer: Offer, shared: Shared) -> dict[str, Any]:
     """The tool with its secrets, ready to save."""
-    offer = offer.lifted()
-    definition, base = offer.definition, shared.base_url.strip()
-    if base and "://" not in base:
-        base = f"https://{base}"
-    rest = definition.url.removeprefix(offer.base_url)
-    url = (base.rstrip("/") if rest else base) + rest if base else definition.url
+    offer = offer.lifted().without_needless_headers()
+    url = _moved(offer, shared.base_url.strip())
     # Like a stored secret, a pasted one does not follow the tool to another host.
-    stays = offer.needs_address or _is_same_origin(url, definition.url)
+    stays = offer.candidate.needs_address or is_same_origin(url, offer.definition.url)
     secrets = (offer.secrets if stays else {}) | dict(shared.secrets)
-    changes = {
-        "url": url,
-        "enabled": False,
-        "auth": with_secrets(definition.auth, secrets),
-        **filled_pairs(definition, secrets),
-    }
-    tool = definition.model_copy(update=changes).as_json()
+    tool = filled(offer.definition, secrets)
+    tool |= {"url": url, "enabled": False}
+    if offer.definition.kind == "mcp":
+        tool["mcp"]["url"] = url
     return tool if shared.auth is None else tool | {"auth": shared.auth}
 
 
-def room_for_tools(workspace: Workspace) -> int:
-    return max(workspace.limits.tools - Tool.objects.filter(workspace=workspace).count(), 0)
+def _moved(offer: Offer, base: str) -> str:
+    """Its address, starting with `base`. Code names its own addresses."""
+    url = offer.definition.url
+    if not base or offer.definition.kind == "code":
+        return url
+    base = base if "://" in base else f"https://{base}"
+    rest = url.removeprefix(offer.base_url)
+    return base.rstrip("/") + rest if rest else base
 
 
 @transaction.atomic
@@ -144,7 +150,7 @@ def save_all(actor: Actor, picked: Sequence[Offer], shared: Shared) -> list[Tool
     for offer in picked:
         tool = completed(offer, shared)
         try:
-            if offer.needs_address and tool["url"].startswith(PLACEHOLDER_SERVER):
+            if offer.candidate.needs_address and tool["url"].startswith(PLACEHOLDER_SERVER):
                 raise Refusal("address_refused", "Enter the address of your API.", field="url")
             saved.append(save_tool(actor, tool))
         except Refusal as refusal:
@@ -162,10 +168,3 @@ def _explained(refusal: Refusal, offer: Offer, shared: Shared) -> Refusal:
 
 def _about(what: str, refusal: Refusal) -> Refusal:
     return Refusal(refusal.code, f"{what}: {refusal.detail}", fields=refusal.fields)
-
-
-def _is_same_origin(url: str, other: str) -> bool:
-    try:
-        return origin_of(url) == origin_of(other)
-    except AddressRefused:
-        return False

@@ -6,7 +6,8 @@ from time import monotonic
 
 import httpx
 
-from apps.tools.importers import MOST_BYTES
+from apps.tools.importers import too_large
+from apps.workspaces.runtime.asgi import IMPORT_BYTES
 from apps.workspaces.runtime.database import aside
 from apps.workspaces.runtime.process import egress, network
 from konektor.services.errors import Refusal
@@ -50,7 +51,7 @@ async def fetch_source(format: str, url: str) -> Source:
     try:
         address, text = await fetcher.get(url if "://" in url else f"https://{url}")
         source, home = Source(format, text, address), origin_of(address)
-        while wanted := [at for at in await aside(source.missing_documents) if _is_at(home, at)]:
+        while wanted := await aside(_missing_from_its_site, source):
             if len(wanted) > MOST_DOCUMENTS:
                 raise _too_many_documents()
             source = source.with_documents({at: (await fetcher.get(at, home))[1] for at in wanted})
@@ -64,7 +65,7 @@ class _Fetcher:
     """One deadline and one size limit for all the files of an import."""
 
     deadline: float
-    room: int = MOST_BYTES
+    room: int = IMPORT_BYTES
 
     async def get(self, address: str, home: str | None = None) -> tuple[str, str]:
         """The final address, and its text."""
@@ -86,8 +87,7 @@ class _Fetcher:
                 "download it yourself and upload it here.",
             )
         if answer.too_large:
-            detail = f"An import can be {MOST_BYTES >> 20} MB at most. Export a part of the API."
-            raise Refusal("import_too_large", detail)
+            raise too_large()
         self.room -= len(answer.body)
         declared = [pair for pair in answer.headers.raw if pair[0].lower() == b"content-type"]
         return httpx.Response(200, headers=declared, content=answer.body).text
@@ -105,9 +105,13 @@ def _redirected(url: httpx.URL, location: str, home: str | None) -> httpx.URL:
     return target
 
 
-def _is_at(home: str, location: str) -> bool:
+def _missing_from_its_site(source: Source) -> list[str]:
+    return [place for place in source.missing_documents() if is_same_origin(place, source.url)]
+
+
+def is_same_origin(url: str, other: str) -> bool:
     try:
-        return origin_of(location) == home
+        return origin_of(url) == origin_of(other)
     except AddressRefused:
         return False
 

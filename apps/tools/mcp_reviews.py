@@ -14,7 +14,7 @@ from apps.workspaces.revisions import current_workspace
 from apps.workspaces.runtime.database import aside
 from konektor.services.errors import Conflict, Missing, Refusal
 from konektor.services.executor.definition import Mcp, Pin
-from konektor.services.executor.mcp_pins import digest_of, pinned_to
+from konektor.services.executor.mcp.pins import digest_of, pinned_to
 from konektor.services.executor.values import TOOL_CHANGED
 from konektor.services.policy.environments import in_environment
 

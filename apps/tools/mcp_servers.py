@@ -18,7 +18,7 @@ from konektor.services.errors import Refusal
 from konektor.services.executor import templates
 from konektor.services.executor.cutting import shorten
 from konektor.services.executor.definition import Pin, ToolDefinition
-from konektor.services.executor.mcp_pins import pinned_to
+from konektor.services.executor.mcp.pins import pinned_to
 from konektor.services.executor.parsing import parse_definition
 from konektor.services.executor.sending import list_mcp_tools
 from konektor.services.executor.tool import PreparedTool
@@ -56,8 +56,11 @@ async def ask_server(
 
 
 async def present_pin(actor: Actor, definition: ToolDefinition, stored: Tool | None) -> Pin | None:
-    listing = await ask_server(actor, definition, stored, only=_name_there(definition))
-    return listing.tools[0].pin if listing.tools else None
+    """Where no tool is named and none has this tool's name, a server's only tool is meant."""
+    tools = (await ask_server(actor, definition, stored, only=_name_there(definition))).tools
+    if not tools and definition.mcp and not definition.mcp.tool:
+        tools = (await ask_server(actor, definition, stored)).tools
+    return tools[0].pin if len(tools) == 1 else None
 
 
 async def pin_for(
@@ -74,7 +77,7 @@ async def pin_for(
     mcp, known = definition.mcp, stored.definition.mcp if stored else None
     if mcp is None or definition.kind != "mcp" or mcp.pinned:
         return {}
-    if known and known.pinned and (known.url, known.tool) == (mcp.url, _name_there(definition)):
+    if known and known.pinned and known.url == mcp.url and mcp.tool in ("", known.tool):
         # Saving the same tool again must not accept a change that nobody has seen.
         changes = pinned_to(definition, known.pinned, actor.workspace.limits)
         changes["mcp"]["paused"] = known.paused

@@ -13,7 +13,7 @@ from apps.tools.models import AuthProfile, Tool
 from apps.tools.models.profiles import Profile
 from apps.workspaces import audit, outbox
 from apps.workspaces.access import Actor, fetch
-from apps.workspaces.models import Scope
+from apps.workspaces.models import Scope, Workspace
 from apps.workspaces.runtime.process import egress
 from konektor.services.errors import Conflict, Refusal
 from konektor.services.executor.definition import Name, Part
@@ -94,6 +94,10 @@ def delete_profile(actor: Actor, profile: Profile) -> None:
     forget_token(stored.pk)
     stored.delete()
     outbox.rights_changed.emit(actor.workspace)
+
+
+def names_of(model: type[Profile], workspace: Workspace) -> list[str]:
+    return sorted(model._base_manager.filter(workspace=workspace).values_list("name", flat=True))
 
 
 def tools_by_name(workspace_id: UUID) -> list[Tool]:

@@ -13,6 +13,10 @@ def lookup_arguments(write: ToolDefinition, read: ToolDefinition) -> dict[str, s
     return alike | (write.lookup.arguments if write.lookup else {})
 
 
+def can_be_lookup(definition: ToolDefinition) -> bool:
+    return not (definition.is_write or definition.identifies or definition.kind == "code")
+
+
 def check_lookup(workspace: Workspace, write: ToolDefinition) -> None:
     if write.lookup is None:
         return
@@ -38,7 +42,7 @@ def check_still_serves(stored: Tool, changed: ToolDefinition | None) -> None:
 
 
 def _misfit(write: ToolDefinition, read: ToolDefinition) -> str:
-    if read.is_write or read.identifies or read.kind == "code":
+    if not can_be_lookup(read):
         return f"“{read.name}” cannot be a look-up. Choose a plain read."
     mapping = lookup_arguments(write, read)
     given = {parameter.name for parameter in write.parameters}

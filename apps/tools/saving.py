@@ -20,7 +20,12 @@ from konektor.services.executor.checks import check_definition
 from konektor.services.executor.definition import ToolDefinition
 from konektor.services.executor.lifting import lift_secrets
 from konektor.services.executor.parsing import parse_definition
-from konektor.services.executor.secrets import secret_slots, split_secrets
+from konektor.services.executor.secrets import (
+    filled_pairs,
+    secret_slots,
+    split_secrets,
+    with_secrets,
+)
 from konektor.services.executor.wire_names import wire_name
 from konektor.services.net.egress import origin_of
 from konektor.services.policy.checks import check_policy
@@ -88,7 +93,7 @@ def with_changes(tool: Tool, changes: Mapping[str, Any]) -> dict[str, Any]:
     data = {**tool.stored_definition, **changes}
     if isinstance(auth := changes.get("auth"), dict) and "kind" not in auth:
         data["auth"] = tool.stored_definition["auth"] | auth
-    if "input_schema" in changes and "parameters" not in changes:
+    if changes.get("input_schema") is not None and "parameters" not in changes:
         del data["parameters"]
     return data
 
@@ -107,14 +112,20 @@ def delete_tool(actor: Actor, tool: Tool) -> None:
 
 def with_hints(tool: Tool) -> dict[str, Any]:
     """Its definition as staff may see it. Sent back unchanged, it keeps the secrets."""
-    data = tool.definition.as_json()
-    for slot, path in secret_slots(tool.definition).items():
-        *parents, last = path.split(".")
-        holder: Any = data
-        for step in parents:
-            holder = holder[int(step) if step.isdecimal() else step]
-        holder[last] = secret_hint(tool.secrets.get(slot, ""))
-    return data
+    hints = {
+        slot: secret_hint(tool.secrets.get(slot, "")) for slot in secret_slots(tool.definition)
+    }
+    return filled(tool.definition, hints)
+
+
+def filled(definition: ToolDefinition, secrets: Mapping[str, str]) -> dict[str, Any]:
+    """The JSON of a definition whose secrets are blank, with these in their places."""
+    changes = {"auth": with_secrets(definition.auth, secrets), **filled_pairs(definition, secrets)}
+    return definition.model_copy(update=changes).as_json()
+
+
+def room_for_tools(workspace: Workspace) -> int:
+    return max(workspace.limits.tools - Tool.objects.filter(workspace=workspace).count(), 0)
 
 
 def _store(

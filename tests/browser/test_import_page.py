@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from playwright.sync_api import expect
 
@@ -90,10 +92,30 @@ def test_a_browsers_command_saves_without_its_noise(team, shop, page):
         "Pragma",
         "Sec-Fetch-Mode",
         "Priority",
+        "Postman-Token",
+        "Proxy-Authorization",
     ]
     headers = " ".join(f"-H '{name}: x'" for name in [*noise, "X-Store"])
     paste(page, f"curl {shop.url}/orders {headers}")
-    assert [header["name"] for header in save(page, team)["Get orders"]["headers"]] == ["X-Store"]
+    page.get_by_text("Optional values").click()
+    page.get_by_label("Who fills in header: Origin").select_option("fixed")
+    saved = save(page, team)["Get orders"]
+    assert [header["name"] for header in saved["headers"]] == ["Origin", "X-Store"]
+
+
+def test_tool_json_shows_how_it_will_run_and_an_mcp_server_can_be_moved(team, shop, page):
+    mcp = {"url": "https://mcp.shop.example/mcp"}
+    paste(page, json.dumps({"name": "Refund", "mcp": mcp, "mode": "immediate"}))
+    expect(page.get_by_text("Writes without approval")).to_be_visible()
+    page.get_by_label("Address of your API").fill(shop.url)
+    assert save(page, team)["Refund"]["mcp"]["url"] == f"{shop.url}/mcp"
+
+
+def test_a_file_that_is_not_utf_8_is_not_misread(page):
+    upload = file("order.txt", "") | {"buffer": "curl a.example -d city=Málaga".encode("cp1252")}
+    page.get_by_label("Or upload it").set_input_files(upload)
+    press(page, "Preview")
+    expect(page.get_by_role("alert")).to_contain_text("“order.txt” is not UTF-8 text")
 
 
 def test_one_command_can_be_reviewed_in_the_form(team, shop, page):

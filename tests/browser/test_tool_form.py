@@ -57,6 +57,32 @@ def test_a_tool_is_added_tested_saved_and_switched_on(team, shop, page, form):
     assert call["result"] == {"data": {"name": "Black shirt", "stock": 7}}
 
 
+def test_a_curl_command_fills_the_request_and_keeps_what_was_typed(team, shop, page, form):
+    shop.on("GET", "/stock", {"stock": 7})
+    command = f"curl {shop.url}/stock?code=A1 -H 'Authorization: Bearer {SECRET}' -H 'Host: x'"
+    form.open()
+    form.fill({"Tool name": "Check stock", "Parts of the answer for the AI": "stock"})
+    form.unfold("Import from cURL")
+    for wrong, words in [("stock", "starts with `curl`"), (f"{command}\n{command}", "one command")]:
+        form.fill({"cURL command": wrong})
+        form.press("Fill in the form")
+        expect(page.locator("[data-problem]")).to_contain_text(words)
+
+    form.fill({"cURL command": command})
+    form.press("Fill in the form")
+    expect(page.get_by_text("Left out, as they describe")).to_be_visible()
+    assert SECRET not in page.content()
+    form.save()
+    page.get_by_role("link", name="Check stock").click()
+    page.get_by_role("link", name="Test", exact=True).click()
+    expect(form.field("Sample value for code")).to_be_in_viewport()
+    form.passes()
+
+    (sent,), (tool,) = shop.received, team.all("/tools")
+    assert (sent.query, sent.headers["authorization"]) == ({"code": "A1"}, f"Bearer {SECRET}")
+    assert (tool["response_parts"], tool["headers"]) == (["stock"], [])
+
+
 def test_a_switch_that_is_refused_goes_back_and_says_why(team, page):
     team.add_refund(enabled=False)
     team.set_limits(parameters=1)

@@ -234,3 +234,11 @@ def test_picking_parts_gives_what_a_real_call_would(team, client, shop):
     real = form.result(SAMPLE | {"response_parts": effect["parts"]})
     assert "of 60 items" in real
     assert real.endswith(" ".join(effect["receives"].split()))
+
+
+def test_a_wrong_sample_customer_is_explained_in_words(team):
+    form = ToolForm(team.signed_in(), team.add_stock())
+
+    problems = form.problems("test", {"sample.code": "A", "sample:id": "7" * 300})
+
+    assert "255 characters" in problems[""] and "ErrorDetail" not in problems[""]

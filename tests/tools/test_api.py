@@ -188,3 +188,25 @@ def test_secrets_never_come_out_even_when_echoed(team, model, shop, caplog):
     basic = shop.received[0].headers["authorization"].removeprefix("Basic ")
     assert "MARKED-query-secret" in shop.received[0].target and "echo" in model.results()[0]
     assert "MARKED" not in everything and basic not in everything
+
+
+def test_a_preview_follows_its_environment_and_customer(team):
+    tool = {
+        "name": "Orders",
+        "url": "https://api.shop.example/customers/{id}/orders",
+        "parameters": [{"name": "id", "source": "customer.id"}],
+        "environment_settings": {"staging": {"base_url": "https://staging.shop.example"}},
+    }
+    asked = {"tool": tool, "environment": "staging", "customer": {"id": "7"}}
+
+    shown = ok(team.post("/tools/preview", asked))
+
+    assert shown["url"] == "https://staging.shop.example/customers/7/orders"
+
+
+def test_a_null_input_schema_keeps_the_parameters(team):
+    tool = team.add_refund()
+
+    changed = ok(team.patch(f"/tools/{tool['id']}", {"input_schema": None}))
+
+    assert changed["parameters"] == tool["parameters"] != []

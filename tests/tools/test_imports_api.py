@@ -161,3 +161,12 @@ def test_a_pasted_wsdl_fetches_nothing_but_takes_documents(team, shop):
     assert refusal(read(team, "wsdl", text=text)) == "import_unreadable"
     assert len(ok(read(team, "wsdl", text=text, documents={location: SCHEMA}))["tools"]) == 1
     assert shop.received == []
+
+
+def test_an_operation_with_too_many_headers_is_offered_with_advice(team):
+    headers = [{"name": f"X-{letter}", "in": "header", "required": True} for letter in "ABCDEF"]
+    text = json.dumps({"openapi": "3.0.3", "paths": {"/a": {"get": {"parameters": headers}}}})
+
+    (operation,) = ok(read(team, "openapi", text=text))["operations"]
+
+    assert "drop 1 of the API's own, such as X-F" in operation["notes"][-1]

@@ -6,11 +6,10 @@ from django import forms
 from django.http import HttpRequest
 from rest_framework import serializers
 
-from apps.tools.admin.profile_forms import KINDS, SignInFields, auth_of
+from apps.tools.admin.sign_in_fields import ToolSignInFields, auth_of
 from apps.tools.api.import_shapes import ChoiceSerializer
 from apps.tools.importing import FORMATS, Shared
 from apps.tools.importing_sources import Source, fetch_source
-from apps.tools.models import AuthProfile
 from apps.workspaces.api.errors import validated
 from apps.workspaces.models import Workspace
 from apps.workspaces.runtime.process import run_on_loop
@@ -33,8 +32,14 @@ def source_of(request: HttpRequest) -> Source:
 
 
 def _uploads(request: HttpRequest, name: str) -> dict[str, str]:
-    files = request.FILES.getlist(name)
-    return {str(file.name): file.read().decode(errors="replace") for file in files}
+    texts = {}
+    for file in request.FILES.getlist(name):
+        try:
+            texts[str(file.name)] = file.read().decode()
+        except UnicodeDecodeError:
+            detail = f"“{file.name}” is not UTF-8 text. Paste its text, or save it as UTF-8."
+            raise Refusal("import_unreadable", detail) from None
+    return texts
 
 
 class _PickSerializer(serializers.Serializer[Any]):
@@ -49,24 +54,18 @@ class _PicksSerializer(serializers.Serializer[Any]):
     secrets = serializers.DictField(child=serializers.CharField(), default=dict)
 
 
-class SharedForm(SignInFields):
+class SharedForm(ToolSignInFields):
     base_url = forms.CharField(
         label="Address of your API",
         help_text="The start of each tool's address. Leave it empty to keep those of the import.",
         required=False,
         widget=forms.TextInput({"inputmode": "url", "autocomplete": "off"}),
     )
-    auth_profile = forms.ChoiceField(label="Auth profile", required=False)
     picked = forms.JSONField(widget=forms.HiddenInput)
 
     def __init__(self, workspace: Workspace, data: Any = None) -> None:
         super().__init__(data)
-        on_a_tool = {kind: words for kind, words in KINDS.items() if kind != "oauth2_code"}
-        others = {"pasted": "As imported", "none": "No sign-in", "profile": "An auth profile"}
-        profiles = AuthProfile.objects.filter(workspace=workspace).order_by("name")
-        names = [(name, name) for name in profiles.values_list("name", flat=True)]
-        self._offer("auth_kind", others | on_a_tool)
-        self._offer("auth_profile", [("", "Choose one"), *names])
+        self.offer(workspace, first={"pasted": "As imported"})
 
     def read(self) -> tuple[list[dict[str, Any]], Shared]:
         if not self.is_valid():
@@ -75,12 +74,5 @@ class SharedForm(SignInFields):
         values = self.cleaned_data
         picked = validated(_PicksSerializer(), values["picked"])
         auth = auth_of(values)
-        if auth["kind"] == "profile":
-            auth["profile"] = values["auth_profile"]
         given = None if auth["kind"] == "pasted" else auth
         return picked["picks"], Shared(values["base_url"], given, picked["secrets"])
-
-    def _offer(self, name: str, choices: Any) -> None:
-        field = self.fields[name]
-        assert isinstance(field, forms.ChoiceField)
-        field.choices = choices

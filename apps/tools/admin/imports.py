@@ -1,6 +1,5 @@
 """The import page. The browser holds the source between its steps, sealed."""
 
-import re
 from typing import Any
 
 from django.contrib import messages
@@ -9,10 +8,12 @@ from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from apps.tools.admin.import_forms import SharedForm, source_of
-from apps.tools.admin.profile_seals import seal, unseal
+from apps.tools.admin.seals import seal, unseal
+from apps.tools.admin.tool_marks import mode_mark, protocol_of
 from apps.tools.admin.tool_prefill import open_prefilled
-from apps.tools.importing import FORMATS, Offer, Reading, completed, room_for_tools, save_all
+from apps.tools.importing import FORMATS, Offer, Reading, completed, save_all
 from apps.tools.importing_sources import Source
+from apps.tools.saving import room_for_tools
 from apps.workspaces.access import Actor
 from apps.workspaces.models import Scope
 from apps.workspaces.pages import admin_page, render_page
@@ -22,8 +23,6 @@ from konektor.services.errors import Refusal
 from konektor.services.executor.secrets import secret_pairs, slot_of
 
 large_bodies["/admin/tools/import/"] = IMPORT_BYTES * 3 // 2  # A seal is in Base64.
-
-_DROP_HEADERS = re.compile(r"Drop these headers before saving: (.+?)\. ")
 
 
 @admin_page("tools/import/", name="tools_import", scope=Scope.CONFIGURE)
@@ -50,7 +49,7 @@ def _preview(request: HttpRequest, actor: Actor) -> dict[str, Any]:
     return {
         "source": seal(actor, "import", vars(source)),
         "format": source.format,
-        "operations": [_operation(offer.lifted()) for offer in reading.offers({})],
+        "operations": [_operation(offer) for offer in reading.offers({})],
         "skipped": reading.skipped,
         "room": room_for_tools(actor.workspace),
     }
@@ -61,7 +60,7 @@ def _finish(request: HttpRequest, actor: Actor) -> dict[str, Any]:
     if source is None:
         raise Refusal("import_expired", "This preview is too old. Go back and preview it again.")
     picks, shared = SharedForm(actor.workspace, request.POST).read()
-    reading = Reading(actor, Source(**source))
+    reading = Reading(actor, Source(**source), only={pick["operation"] for pick in picks})
     picked = [
         reading.offer(p["operation"], p["choices"]).described(p["name"], p["description"])
         for p in picks
@@ -78,35 +77,38 @@ def _finish(request: HttpRequest, actor: Actor) -> dict[str, Any]:
 
 
 def _operation(offer: Offer) -> dict[str, Any]:
+    offer = offer.lifted().without_needless_headers()
     tool = offer.definition
-    notes, inputs = _without_needless_headers(offer)
     return {
         "operation": offer.candidate.operation,
         "name": tool.name,
         "description": tool.description,
-        "method": tool.method,
-        "is_write": tool.is_write,
+        "method": protocol_of(tool),
+        "mark": vars(mode_mark(tool)),
         "base_url": offer.base_url,
-        "needs_address": offer.needs_address,
         "path": tool.url.removeprefix(offer.base_url),
         "auth": tool.auth.model_dump(),
         "secret_names": {slot_of(pair): pair.name for pair in secret_pairs(tool).values()},
         "pasted": list(offer.secrets),
-        "notes": notes,
-        "inputs": [each | {"example": _as_text(each["example"])} for each in inputs],
+        "notes": notes_of(offer),
+        "inputs": _inputs(offer),
     }
 
 
-def _without_needless_headers(offer: Offer) -> tuple[list[str], list[dict[str, Any]]]:
-    """Where the importer advises dropping headers, the page starts with that done."""
-    notes, inputs = list(offer.candidate.notes), offer.inputs()
-    for index, note in enumerate(notes):
-        if advice := _DROP_HEADERS.match(note):
-            notes[index] = f"Left out, as they describe the browser or connection: {advice[1]}."
-            labels = {f"header: {name}" for name in advice[1].split(", ")}
-            left_out = {"filled_by": "omitted"}
-            inputs = [each | left_out if each["label"] in labels else each for each in inputs]
-    return notes, inputs
+def notes_of(offer: Offer) -> list[str]:
+    needless = ", ".join(offer.candidate.needless_headers)
+    left_out = f"Left out, as they describe the browser or connection: {needless}."
+    return offer.candidate.notes + ([left_out] if needless else [])
+
+
+def _inputs(offer: Offer) -> list[dict[str, Any]]:
+    needless = {f"header: {name}" for name in offer.candidate.needless_headers}
+    return [
+        each
+        | {"example": _as_text(each["example"])}
+        | ({"filled_by": "omitted"} if each["label"] in needless else {})
+        for each in offer.inputs()
+    ]
 
 
 def _as_text(example: Any) -> str | None:

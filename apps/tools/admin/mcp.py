@@ -8,16 +8,17 @@ from django.shortcuts import redirect
 from django.template.defaultfilters import pluralize
 
 from apps.tools.admin.mcp_forms import ServerForm
-from apps.tools.admin.profile_seals import seal, unseal
+from apps.tools.admin.seals import seal, unseal
 from apps.tools.catalogue import catalogue_of
 from apps.tools.mcp_servers import Tick, add_tools, ask_server, name_for, server_from
+from apps.tools.saving import room_for_tools
 from apps.workspaces.access import Actor
 from apps.workspaces.models import Scope
 from apps.workspaces.pages import admin_page, render_page
 from apps.workspaces.runtime.process import run_on_loop
 from konektor.services.errors import Conflict, Refusal
 from konektor.services.executor.definition import ToolDefinition
-from konektor.services.executor.mcp_pins import digest_of
+from konektor.services.executor.mcp.pins import digest_of
 from konektor.services.executor.values import Listing, Offered
 
 _TITLE = "Add from an MCP server"
@@ -83,7 +84,7 @@ def _list_page(
         "sealed": seal(actor, "MCP server", server.as_json()),
         "rows": [_row(offered, request.POST, added) for offered in listing.tools],
         "cut": listing.cut,
-        "room": max(actor.workspace.limits.tools - len(definitions), 0),
+        "room": room_for_tools(actor.workspace),
         "enabled": "enabled" in request.POST or not problem,
         "problem": problem,
     }

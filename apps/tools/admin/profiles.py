@@ -8,7 +8,8 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from apps.tools import profiles_connecting as connecting
-from apps.tools.admin.profile_forms import KINDS, AuthProfileForm, CertificateForm, ProfileForm
+from apps.tools.admin.profile_forms import AuthProfileForm, CertificateForm, ProfileForm
+from apps.tools.admin.sign_in_fields import KINDS
 from apps.tools.models import AuthProfile, CertificateProfile
 from apps.tools.models.profiles import Profile
 from apps.tools.profiles import delete_profile, tools_using

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from django.template.loader import render_to_string
@@ -14,6 +15,8 @@ from apps.tools.admin.tool_pickers import CLAUSES, ENVIRONMENTS, with_pickers
 from apps.tools.admin.tool_policy_sections import ENVIRONMENT_NAMES
 from apps.tools.admin.tool_sections import DEFAULTS, FIELDS, ROWS, SECTIONS
 from apps.tools.models import AuthProfile, CertificateProfile, Tool
+from apps.tools.profiles import names_of
+from apps.tools.references import can_be_lookup
 from apps.workspaces.models import Workspace
 
 NEW_ROW = "NEW"  # The browser puts a number in its place.
@@ -27,16 +30,29 @@ class Control:
     name: str
     text: str
     shown: bool
-    is_set: bool  # It differs from the default, so a fold around it starts open.
-    options: Mapping[str, str]
+    is_usual: bool  # It holds the default.
+    options: tuple[tuple[str, str], ...]
     hint: str  # Of the stored secret that a blank keeps.
 
     @property
     def placeholder(self) -> str:
         return self.hint or (self.field.example and f"e.g. {self.field.example}")
 
+    @property
+    def is_set(self) -> bool:
+        """A fold around it then starts open."""
+        return self.shown and not self.is_usual
+
     def __str__(self) -> str:
-        return render_to_string("tools/form/control.html", {"control": self, "field": self.field})
+        return (_drawn_before if self.is_usual and not self.hint else _draw)(self)
+
+
+def _draw(control: Control) -> str:
+    return render_to_string("tools/form/control.html", {"control": control, "field": control.field})
+
+
+# Most of a form's controls hold their default, and so look the same for every tool.
+_drawn_before = lru_cache(maxsize=2_048)(_draw)
 
 
 class Filler:
@@ -46,8 +62,8 @@ class Filler:
         self._hints = hints
         self._reads = _reads_of(workspace)
         self._offered = {
-            **dict.fromkeys(_AUTH_PROFILES, _names_of(AuthProfile, workspace)),
-            "mtls_profile": _names_of(CertificateProfile, workspace),
+            **dict.fromkeys(_AUTH_PROFILES, names_of(AuthProfile, workspace)),
+            "mtls_profile": names_of(CertificateProfile, workspace),
             "lookup.tool": list(self._reads),
         }
 
@@ -93,21 +109,17 @@ class Filler:
                 prefix + field.name,
                 text,
                 shown,
-                is_set=shown and text != usual[field.name],
+                is_usual=text == usual[field.name],
                 options=self._options(field, text),
                 hint=next(filter(None, hints), "") if shown else "",
             )
         return controls
 
-    def _options(self, field: Field, chosen: str) -> dict[str, str]:
+    def _options(self, field: Field, chosen: str) -> tuple[tuple[str, str], ...]:
         """A value that is not on offer stays chosen, so that saving does not change it."""
         more = (*self._offered.get(field.name, ()), chosen)
         others = {name: field.rare.get(name, name) for name in more if name not in field.options}
-        return {**field.options, **others}
-
-
-def _names_of(model: type[AuthProfile | CertificateProfile], workspace: Workspace) -> list[str]:
-    return sorted(model.objects.filter(workspace=workspace).values_list("name", flat=True))
+        return (*field.options.items(), *others.items())
 
 
 def _reads_of(workspace: Workspace) -> dict[str, dict[str, list[str]]]:
@@ -119,5 +131,5 @@ def _reads_of(workspace: Workspace) -> dict[str, dict[str, list[str]]]:
             "gives": read.response_parts,
         }
         for read in (tool.definition for tool in tools)
-        if not (read.is_write or read.identifies or read.kind == "code")
+        if can_be_lookup(read)
     }

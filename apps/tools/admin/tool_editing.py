@@ -6,15 +6,14 @@ from django.http import HttpRequest
 from django.template.loader import render_to_string
 
 from apps.tools.admin.tool_controls import Filler
-from apps.tools.admin.tool_form import Submission, damaged, put
+from apps.tools.admin.tool_form import Submission, damaged
 from apps.tools.admin.tool_prefill import find_draft
 from apps.tools.mcp_servers import pin_for
 from apps.tools.models import Tool
-from apps.tools.saving import check_tool
+from apps.tools.saving import check_tool, filled
 from apps.workspaces.access import Actor
 from apps.workspaces.runtime.process import run_on_loop
 from konektor.services import jsontext
-from konektor.services.executor.secrets import secret_slots
 
 
 class Editing:
@@ -38,10 +37,7 @@ class Editing:
         if not (draft and draft.secrets):
             return data
         checked = check_tool(self.actor.workspace, data, draft)
-        data = checked.definition.as_json()
-        for slot, path in secret_slots(checked.definition).items():
-            put(data, path, checked.secrets[slot])
-        return data
+        return filled(checked.definition, checked.secrets)
 
     def pinned(self) -> dict[str, Any]:
         """The definition to save or test. An MCP tool that has no pin gets one from its server."""

@@ -8,7 +8,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import reverse
 
-from apps.tools.admin import tool_mcp, tool_rules, tool_trials, tool_wsdl
+from apps.tools.admin import tool_curl, tool_mcp, tool_rules, tool_trials, tool_wsdl
 from apps.tools.admin.tool_controls import Filler
 from apps.tools.admin.tool_editing import Editing
 from apps.tools.admin.tool_form import damaged
@@ -110,6 +110,7 @@ _ACTIONS: dict[str, Callable[[Editing], dict[str, Any]]] = {
     "parts": tool_trials.pick_parts,
     "replay": tool_rules.replay,
     "condition": tool_rules.condition,
+    "curl": tool_curl.use_command,
     "server": tool_mcp.read_from_server,
     "operations": tool_wsdl.list_operations,
     "operation": tool_wsdl.use_operation,

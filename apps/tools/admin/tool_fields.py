@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field
+from functools import cache
 from typing import Any, Final
 
 from konektor.services import jsontext
@@ -29,7 +30,7 @@ class Kind:
     read: Callable[[str, Holder], Any] = lambda text, holder: text or UNSET
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Field:
     """`when` says when it shows: `a=1,2 b=3 | c=4` is (a is 1 or 2, and b is 3) or c is 4.
     `a!=1,2` is that a is neither.
@@ -77,10 +78,12 @@ def holds(condition: str, texts: Mapping[str, str]) -> bool:
     )
 
 
+@cache
 def names_in(condition: str) -> list[str]:
     return [name.rstrip("!") for name, _ in _terms(condition.replace("|", " "))]
 
 
+@cache
 def _terms(alternative: str) -> list[list[str]]:
     return [term.split("=") for term in alternative.split()]
 

@@ -35,13 +35,13 @@ def texts_of(fields: Sequence[Field], data: Holder, defaults: Holder) -> dict[st
     return texts
 
 
-def put(data: dict[str, Any], path: str, value: Any) -> None:
+def _put(data: dict[str, Any], path: str, value: Any) -> None:
     *parents, key = path.split(".")
-    holder: Any = data
+    holder = data
     for parent in parents:
-        if not parent.isdecimal() and holder.get(parent) is None:
+        if holder.get(parent) is None:
             holder[parent] = {}
-        holder = holder[int(parent) if parent.isdecimal() else parent]
+        holder = holder[parent]
     if value is UNSET:
         holder.pop(key, None)
     else:
@@ -123,13 +123,13 @@ class Submission:
         for field in stored:
             switched = any(now[name] != before[name] for name in names_in(field.when))
             if switched and not holds(field.when, now):
-                put(data, field.stored_at, UNSET)
+                _put(data, field.stored_at, UNSET)
         for field in shown:
             for path in filter(None, (field.stored_at, field.also)):
                 self._controls[path_prefix + path] = name_prefix + field.name
             untouched = now[field.name] == before[field.name] and holds(field.when, before)
             try:
-                put(data, field.stored_at, _value(field, now[field.name], data, base, untouched))
+                _put(data, field.stored_at, _value(field, now[field.name], data, base, untouched))
             except ValueError as error:
                 self.unreadable[path_prefix + field.stored_at] = [str(error)]
         return data

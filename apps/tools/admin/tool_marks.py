@@ -37,15 +37,26 @@ _BREAKERS = {
 
 
 def marks_of(tool: Tool) -> Marks:
-    mode, state = tool.definition.effective_mode, circuits.state_of(tool)
-    reads = mode == "immediate" and not tool.definition.is_write
-    alone = _CODE if tool.definition.kind == "code" else _READ
+    state = circuits.state_of(tool)
     return Marks(
-        alone if reads else _MODES[mode],
+        mode_mark(tool.definition),
         _BREAKERS[state] if state else None,
         can_reset=state not in (None, "closed"),
         review=_review_of(tool.definition),
     )
+
+
+def mode_mark(definition: ToolDefinition) -> Mark:
+    if definition.is_write or definition.effective_mode != "immediate":
+        return _MODES[definition.effective_mode]
+    return _CODE if definition.kind == "code" else _READ
+
+
+def protocol_of(definition: ToolDefinition) -> str:
+    """How it asks, such as GET or SOAP."""
+    if definition.kind != "http":
+        return "Python" if definition.kind == "code" else "MCP"
+    return "SOAP" if definition.soap else "GraphQL" if definition.graphql else definition.method
 
 
 def _review_of(definition: ToolDefinition) -> str:

@@ -8,7 +8,7 @@ from apps.tools.mcp_servers import present_pin
 from apps.workspaces.runtime.process import run_on_loop
 from konektor.services.errors import Refusal
 from konektor.services.executor.definition import Pin
-from konektor.services.executor.mcp_pins import pinned_to
+from konektor.services.executor.mcp.pins import pinned_to
 from konektor.services.executor.parsing import parse_definition
 
 

@@ -7,8 +7,9 @@ from apps.tools.admin import tool_fields as kinds
 from apps.tools.admin.tool_conditions import ALWAYS, OPEN_ENDED, OPERATORS, VERIFIED_BY
 from apps.tools.admin.tool_fields import TICKED, Field, Rows
 from apps.tools.admin.tool_pickers import CLAUSES, ENVIRONMENTS, SOURCES
+from apps.workspaces.models import Environment
 
-ENVIRONMENT_NAMES = {"dev": "Development", "staging": "Staging", "prod": "Production"}
+ENVIRONMENT_NAMES = dict(Environment.choices)
 OUTCOMES = {
     "allow": "Run without approval",
     "approve": "One person approves",

@@ -106,7 +106,8 @@ _REQUEST = (
     Field("mcp.transport", "Transport", kinds.SELECT, when=_MCP, path="mcp.transport",
           derive=lambda tool: (tool.get("mcp") or {}).get("transport", "streamable-http"),
           options={"streamable-http": "Streamable HTTP (usual)", "sse": "SSE (older servers)"}),
-    Field("mcp.tool", "The server's tool", kinds.TEXT, "Its name on that server.", when=_MCP),
+    Field("mcp.tool", "The server's tool", kinds.TEXT,
+          "Its name on that server. Not needed if the server has only one.", when=_MCP),
     Field("reads_only", "This only reads data, as a search does, so it needs no approval",
           kinds.TICK,
           when="protocol=rest method=POST | protocol=soap,mcp | protocol=both runs=mcp"),
@@ -256,8 +257,10 @@ _ADVANCED = (
     Field("unknown_when", "Unknown when", kinds.TEXT,
           "A CEL condition under which a person must check what happened.",
           example='answer.status == "pending"'),
-    Field("return_type", "Return type", kinds.SELECT, "The agent is told to expect it.",
-          options={"": "Not stated"} | {name: _TYPES[name] for name in get_args(ReturnType)}),
+    Field("return_type", "Return type", kinds.SELECT,
+          "The agent is told to expect it, and an answer of another type is pointed out.",
+          options={"": "Whatever the API gives"}
+                  | {name: _TYPES[name] for name in get_args(ReturnType)}),
     Field("output_schema", "Output schema", kinds.JSON,
           "A JSON Schema. An answer that differs is pointed out in the test and in Activity."),
 )

@@ -13,6 +13,7 @@ from apps.tools.admin.tool_form import SAMPLE, damaged
 from apps.tools.admin.tool_pickers import ENVIRONMENTS
 from apps.tools.calls.reports import report
 from apps.tools.calls.trials import Trial, preview, run_test
+from apps.workspaces.api.errors import as_refusal
 from apps.workspaces.api.serializers import CustomerField
 from apps.workspaces.runtime.process import run_on_loop
 from konektor.services import jsontext
@@ -27,8 +28,7 @@ from konektor.services.executor.scrubbing import Scrubber
 from konektor.services.executor.templates import as_text
 from konektor.services.executor.tool import PreparedTool
 from konektor.services.net.client import Answer
-from konektor.services.policy.customers import Customer, bound_values
-from konektor.services.policy.environments import in_environment
+from konektor.services.policy.customers import Customer
 from konektor.services.policy.screens import Screen
 
 _OF_SAMPLES = ("missing_parameter", "wrong_type")
@@ -62,7 +62,10 @@ def test(editing: Editing) -> dict[str, Any]:
         )
     except Refusal as refusal:
         if refusal.code == "confirmation_needed":
-            context = {"sent": preview(actor, *_as_tested(data, samples, environment, customer))}
+            hidden = lift_secrets(parse_definition(data)).as_json()
+            context = {
+                "sent": preview(actor, hidden, samples, environment=environment, customer=customer)
+            }
             return {"html": render_to_string("tools/form/test_confirm.html", context)}
         raise _beside_samples(refusal, editing) from None
     return _result(trial, parse_definition(data))
@@ -80,18 +83,7 @@ def _customer(editing: Editing) -> Customer:
     try:
         return dict(CustomerField().run_validation(given))
     except ValidationError as error:
-        raise Refusal("invalid", f"The sample customer: {error.detail}") from None
-
-
-def _as_tested(
-    data: dict[str, Any], samples: dict[str, str], environment: str, customer: Customer
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The tool and the values that the test will use, so that staff confirm that very request."""
-    definition = in_environment(lift_secrets(parse_definition(data)), environment)
-    moved = definition.as_json()
-    if definition.mcp:
-        moved["mcp"]["url"] = definition.url
-    return moved, samples | (bound_values(definition, customer) if customer else {})
+        raise Refusal("invalid", f"The sample customer: {as_refusal(error).detail}") from None
 
 
 def pick_parts(editing: Editing) -> dict[str, Any]:

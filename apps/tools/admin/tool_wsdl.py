@@ -8,7 +8,7 @@ from apps.tools.importers import read_import
 from apps.tools.importers.results import Imported
 from konektor.services.errors import Refusal
 from konektor.services.executor.definition import Soap
-from konektor.services.executor.parsing import parse_definition, parse_part
+from konektor.services.executor.parsing import parse_part
 
 # Another operation may change data.
 _ALWAYS_TAKEN = ("soap", "parameters", "body_secrets", "reads_only")
@@ -27,7 +27,7 @@ def use_operation(editing: Editing) -> dict[str, Any]:
     candidates = {str(place): one for place, one in enumerate(_read(editing).candidates)}
     if (candidate := candidates.get(editing.text("wsdl_operation"))) is None:
         raise damaged()
-    offered, form = parse_definition(candidate.tool).as_json(), editing.form
+    offered, form = candidate.tool, editing.form
     # What an earlier pick filled in, and nobody has edited since, goes with that pick.
     replaceable = [
         key

@@ -10,7 +10,7 @@ from django.urls import URLPattern, path
 from apps.tools.admin.tool_editor import edit
 from apps.tools.admin.tool_exports import download
 from apps.tools.admin.tool_history import history
-from apps.tools.admin.tool_marks import marks_of
+from apps.tools.admin.tool_marks import marks_of, protocol_of
 from apps.tools.calls import circuits
 from apps.tools.importers.exports import FORMATS
 from apps.tools.models import Tool
@@ -41,14 +41,8 @@ def tool_list(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 def _target(definition: ToolDefinition) -> str:
     """How and where it asks, such as `GET api.shop.example`."""
-    if definition.kind == "code":
-        return "Python"
-    if definition.mcp:
-        how, url = "MCP", definition.mcp.url
-    else:
-        protocol = "SOAP" if definition.soap else "GraphQL" if definition.graphql else ""
-        how, url = protocol or definition.method, definition.url
-    return f"{how} {split_url(url)[0].partition('://')[2]}"
+    host = "" if definition.kind == "code" else split_url(definition.url)[0].partition("://")[2]
+    return f"{protocol_of(definition)} {host}"
 
 
 def switch(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:

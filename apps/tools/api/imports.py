@@ -46,6 +46,11 @@ def _result(actor: Actor, source: Source, choices: Mapping[str, Choices]) -> dic
 
 def _operation(offer: Offer) -> dict[str, Any]:
     notes = offer.candidate.notes + ([_LEFT_BLANK] if offer.secrets else [])
+    if needless := offer.candidate.needless_headers:
+        notes.append(
+            f"Drop these headers before saving: {', '.join(needless)}. They describe the browser "
+            "or the connection."
+        )
     if offer.definition.auth.kind == "oauth2_code":
         notes.append("Put this sign-in in an auth profile, connect it, and name that in `auth`.")
     return {"operation": offer.candidate.operation, "notes": notes, "inputs": offer.inputs()}

@@ -18,6 +18,16 @@ class ToolInput(ToolDefinition):
     input_schema: dict[str, Any] | None = Field(None, description="In place of `parameters`.")
 
 
+class ForeignToolInput(ToolInput):
+    """A whole tool, which may also use Orkeia's and Kernel's names."""
+
+    id: str | None = Field(None, description="In place of `external_id`.")
+    function: str | None = Field(
+        None, alias="entryFunctionName", description="In place of `entry_function`."
+    )
+    execution_mode: Mode | None = Field(None, description="In place of `mode`.")
+
+
 class ToolChanges(ToolInput):
     name: str = ""
 
@@ -74,7 +84,7 @@ class TrialInputSerializer(serializers.Serializer[Any]):
     confirm = serializers.BooleanField(default=False, help_text="A write is sent only with this.")
     environment = serializers.ChoiceField(Environment.values, default=Environment.PROD.value)
     customer = CustomerField(
-        default=None, allow_null=True, help_text="A sample, for the ownership rule."
+        default=None, allow_null=True, help_text="A sample, for its values and the ownership rule."
     )
 
 

@@ -5,6 +5,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.tools.api.shapes import (
+    ForeignToolInput,
     PreviewSerializer,
     ReplayedPageSerializer,
     RulesInputSerializer,
@@ -12,7 +13,6 @@ from apps.tools.api.shapes import (
     ToolAsSeen,
     ToolChanges,
     ToolFilterSerializer,
-    ToolInput,
     ToolsAsSeen,
     TrialInputSerializer,
     TrialSerializer,
@@ -21,6 +21,7 @@ from apps.tools.calls import circuits
 from apps.tools.calls.trials import preview, run_test
 from apps.tools.calls.verdicts import try_rules
 from apps.tools.catalogue import live_tool
+from apps.tools.importers.foreign import ready_to_save
 from apps.tools.key_catalogue import entry_of, tools_of_key
 from apps.tools.mcp_servers import pin_for
 from apps.tools.models import Tool
@@ -44,7 +45,10 @@ def tool_json(tool: Tool) -> dict[str, Any]:
 
 
 async def _save(request: AsyncRequest, tool: Tool | None) -> dict[str, Any]:
-    actor, data = await request.actor(), request.data
+    actor, given = await request.actor(), request.data
+    if tool and given.get("id") == str(tool.pk):
+        del given["id"]  # Any other is a foreign one.
+    data = await aside(ready_to_save, given)
     data |= await pin_for(actor, data, tool)
     return await aside(lambda: tool_json(save_tool(actor, data, tool)))
 
@@ -71,7 +75,7 @@ class Tools(Catalogued):
             return self.page(tools.prefetch_related("circuits"), tool_json)
         return Response({"results": found, "next": None})
 
-    @extend_schema(request=ToolInput, responses={201: SavedTool})
+    @extend_schema(request=ForeignToolInput, responses={201: SavedTool})
     async def post(self, request: AsyncRequest) -> Response:
         return Response(await _save(request, None), 201)
 
@@ -87,7 +91,7 @@ class OneTool(Catalogued):
                 return Response(entry_of(usable))
         raise Missing("tool")
 
-    @extend_schema(request=ToolInput, responses=SavedTool)
+    @extend_schema(request=ForeignToolInput, responses=SavedTool)
     async def put(self, request: AsyncRequest, id: str) -> Response:
         return Response(await _save(request, await request.act(fetch, Tool, id)))
 
@@ -123,7 +127,8 @@ class Preview(Endpoint):
     def post(self, request: Request) -> Response:
         """The request that a tool would send, with its secrets hidden. Nothing is sent."""
         given = TrialInputSerializer().run_validation(request.data)
-        return Response(preview(self.actor, given["tool"], given["arguments"]))
+        where = {key: given[key] for key in ("environment", "customer")}
+        return Response(preview(self.actor, given["tool"], given["arguments"], **where))
 
 
 class Test(Endpoint):

@@ -12,6 +12,7 @@ from konektor.services.errors import Refusal
 from konektor.services.executor import urls
 from konektor.services.executor.arguments import TYPE_WORDS, converted
 from konektor.services.executor.body_secrets import name_for, placeholder
+from konektor.services.executor.definition import ToolDefinition
 from konektor.services.executor.parsing import parse_definition
 from konektor.services.executor.templates import as_text, escape
 
@@ -70,12 +71,18 @@ class Draft:
     body: Any = None  # The template of the body, or a SOAP envelope.
     slots: list[Slot] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    headers_to_drop: set[str] = field(default_factory=set)  # Previewed, but too many to save.
+    needs_address: bool = False
+    needless_headers: list[str] = field(default_factory=list)
     pasted_body: dict[str, str] | None = None
 
     def add(self, slot: Slot) -> Slot:
         self.slots.append(slot)
         return slot
+
+    def stand_in_address(self, why: str) -> str:
+        self.needs_address = True
+        self.notes.append(f"{why} Replace {PLACEHOLDER_SERVER} with the address of your API.")
+        return PLACEHOLDER_SERVER
 
     def set_body(self, kind: str, template: Any, **settings: str) -> None:
         self.settings["body"] = {"kind": kind, **settings}
@@ -96,10 +103,13 @@ class Draft:
             Input(s.name, s.label, s.filled_by, s.required, s.parameter.get("example"), s.warning)
             for s in self.slots
         ]
-        return Candidate(operation, inputs, list(dict.fromkeys(self.notes)), self._build)
+        notes = list(dict.fromkeys(self.notes))
+        return Candidate(
+            operation, inputs, notes, self._build, self.needs_address, self.needless_headers
+        )
 
-    def _build(self, choices: Mapping[str, Choice]) -> dict[str, Any]:
-        return parse_definition(self.fill(choices)).as_json()
+    def _build(self, choices: Mapping[str, Choice]) -> ToolDefinition:
+        return parse_definition(self.fill(choices))
 
     def fill(self, choices: Mapping[str, Choice]) -> dict[str, Any]:
         filling = _Filling(self.slots, choices)

@@ -6,6 +6,7 @@ A foreign format gets its own keys first, and then any setting for which it has 
 from collections.abc import Iterable
 from typing import Any
 
+from apps.tools.importers.foreign import RENAMED
 from konektor.services.errors import Refusal
 from konektor.services.executor.definition import ToolDefinition
 from konektor.services.executor.parsing import parse_definition
@@ -13,7 +14,6 @@ from konektor.services.executor.schemas import stated_schema
 from konektor.services.executor.secrets import split_secrets
 
 FORMATS = {"konektor": "Konektor", "orkeia": "Orkeia", "kernel": "Kernel"}
-RENAMED = {"external_id": "id", "entry_function": "entryFunctionName"}
 
 _ALWAYS = {
     "orkeia": ("name", "description", "sectors", "publisher", "enabled", "environments"),
@@ -22,7 +22,6 @@ _ALWAYS = {
 
 
 def export_tool(definition: ToolDefinition, format: str) -> dict[str, Any]:
-    _check(format)
     definition = split_secrets(definition)[0]
     whole = definition.as_json()
     if format == "konektor":
@@ -39,7 +38,6 @@ def export_tool(definition: ToolDefinition, format: str) -> dict[str, Any]:
 
 def export_tools(definitions: Iterable[ToolDefinition], format: str) -> dict[str, Any]:
     """Look-ups come before the writes that name them, so the list can be saved in its order."""
-    _check(format)
     ordered = sorted(definitions, key=lambda one: (one.lookup is not None, one.name.casefold()))
     return {"tools": [export_tool(definition, format) for definition in ordered]}
 
@@ -70,9 +68,3 @@ def _gives_the_parameters(schema: dict[str, Any] | None, definition: ToolDefinit
     except Refusal:
         return False
     return read.parameters == definition.parameters
-
-
-def _check(format: str) -> None:
-    if format not in FORMATS:
-        detail = "The format must be konektor, orkeia or kernel."
-        raise Refusal("unknown_format", detail, field="format")

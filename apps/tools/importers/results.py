@@ -1,8 +1,11 @@
 """What an import offers: unsaved tools, the choices staff have on each, and what was left out."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
+
+from konektor.services.executor.definition import ToolDefinition
 
 FilledBy = Literal["agent", "customer", "fixed", "omitted"]
 
@@ -30,16 +33,23 @@ class Choice:
 
 @dataclass
 class Candidate:
-    """`build` gives the unsaved tool's JSON for staff's choices, keyed by input name."""
+    """`build` gives the unsaved tool for staff's choices, keyed by input name."""
 
     operation: str
     inputs: list[Input]
     notes: list[str]
-    build: Callable[[Mapping[str, Choice]], dict[str, Any]]
+    build: Callable[[Mapping[str, Choice]], ToolDefinition]
+    needs_address: bool = False  # Its source names no host, so it has a stand-in.
+    needless_headers: list[str] = field(default_factory=list)  # Previewed, but not worth saving.
+
+    @cached_property
+    def definition(self) -> ToolDefinition:
+        """As it is offered, before any choice."""
+        return self.build({})
 
     @property
     def tool(self) -> dict[str, Any]:
-        return self.build({})
+        return self.definition.as_json()
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from apps.tools.importers.drafts import DistinctNames
-from apps.tools.importers.exports import RENAMED
+from apps.tools.importers.foreign import in_our_words
 from apps.tools.importers.openapi.document import without_fence
 from apps.tools.importers.results import Candidate, Choice, Imported, Skipped
 from apps.workspaces.runtime.process import egress
@@ -23,10 +23,8 @@ from konektor.services.policy.checks import check_policy
 
 MOST_TOOLS = 1_000
 
-_OURS = {theirs: ours for ours, theirs in RENAMED.items()} | {"execution_mode": "mode"}
 _ACROSS_PROPERTIES = ("oneOf", "anyOf", "not", "if", "dependentRequired", "dependentSchemas")
 _KNOWN = {*ToolDefinition.model_fields, "input_schema"}
-_OF_A_SAVED_TOOL = ("wire_name", "revision", "circuit")
 
 
 def read_tool_json(text: str, limits: Limits) -> Imported:
@@ -65,12 +63,12 @@ def _listed(text: str) -> list[Any]:
 def _candidate(operation: str, given: Any, limits: Limits) -> Candidate:
     if not isinstance(given, dict):
         raise Refusal("invalid", "A tool is a JSON object with a name.")
-    fields = _in_our_words(given)
+    fields = in_our_words(given)
     definition = parse_definition({key: fields[key] for key in fields if key in _KNOWN})
     tool = _without_hints(definition)
-    notes = [*_lacks(ToolDefinition.model_validate(tool), limits), *_losses(fields)]
+    notes = [*_lacks(tool, limits), *_losses(fields)]
 
-    def build(choices: Mapping[str, Choice]) -> dict[str, Any]:
+    def build(choices: Mapping[str, Choice]) -> ToolDefinition:
         if choices:
             detail = "Tool JSON has no inputs to assign. Change its parameters instead."
             raise Refusal("invalid_choice", detail, field="choices")
@@ -79,23 +77,11 @@ def _candidate(operation: str, given: Any, limits: Limits) -> Candidate:
     return Candidate(operation, [], list(dict.fromkeys(notes)), build)
 
 
-def _in_our_words(given: dict[str, Any]) -> dict[str, Any]:
-    # The id in our own REST answers is not a foreign one.
-    dropped = (*_OF_A_SAVED_TOOL, *(["id"] if "external_id" in given else []))
-    fields = {_OURS.get(key, key): value for key, value in given.items() if key not in dropped}
-    if type(fields.get("external_id")) is int:
-        fields["external_id"] = str(fields["external_id"])
-    if isinstance(mcp := fields.get("mcp"), dict):
-        stated = {key: value for key, value in mcp.items() if value is not None}
-        fields["mcp"] = {"url": ""} | stated if stated else None
-    return fields
-
-
-def _without_hints(definition: ToolDefinition) -> dict[str, Any]:
+def _without_hints(definition: ToolDefinition) -> ToolDefinition:
     """`GET /tools` shows a secret as ••••wxyz, which is no secret to save."""
     blank, secrets = split_secrets(definition)
     is_hinted = any(secret.startswith(MASK) for secret in secrets.values())
-    return (blank if is_hinted else definition).as_json()
+    return blank if is_hinted else definition
 
 
 def _lacks(definition: ToolDefinition, limits: Limits) -> Iterator[str]:
@@ -117,7 +103,10 @@ def _lacks(definition: ToolDefinition, limits: Limits) -> Iterator[str]:
         essentials.append(f"It lacks runnable code. {refusal.detail}")
     yield from essentials or _first_refusal(definition, limits)
     if mcp and not mcp.tool:
-        yield "It lacks the name of the server's tool. Left blank, this tool's name is tried."
+        yield (
+            "It lacks the name of the server's tool. Left blank, that is the one named like this "
+            "tool, or the server's only one."
+        )
     if secret_slots(definition).keys() - split_secrets(definition)[1].keys():
         what = "token, key or password" if auth_slots(definition.auth) else "secret values"
         yield f"It lacks its {what}, which no export holds."

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 from urllib.parse import urljoin
 
-from apps.tools.importers.drafts import PLACEHOLDER_SERVER, Draft
+from apps.tools.importers.drafts import Draft
 from apps.tools.importers.fitting import fit_limit, warn_of_amounts
 from apps.tools.importers.names import as_title
 from apps.tools.importers.offers import Offers
@@ -14,8 +14,8 @@ from apps.tools.importers.wsdl_inputs import Inputs
 from apps.tools.importers.wsdl_schemas import InputSchemas
 from konektor.services.errors import Refusal
 from konektor.services.executor.cutting import shorten
-from konektor.services.executor.soap_documents import gather_documents
-from konektor.services.executor.soap_wsdl import Operation, Wsdl
+from konektor.services.executor.soap.documents import gather_documents
+from konektor.services.executor.soap.wsdl import Operation, Wsdl
 from konektor.services.limits import Limits
 
 MOST_CHARACTERS_EACH = 600_000  # So that the tool still fits in the request that saves it.
@@ -30,15 +30,9 @@ def wanted_documents(text: str, source_url: str, documents: Mapping[str, str]) -
         raise _unreadable(refusal) from refusal
 
 
-def read_wsdl(
-    text: str,
-    limits: Limits,
-    *,
-    source_url: str = "",
-    documents: Mapping[str, str] | None = None,
-) -> Imported:
+def read_wsdl(text: str, limits: Limits, source_url: str, documents: Mapping[str, str]) -> Imported:
     try:
-        wsdl = Wsdl(text, source_url, documents or {})
+        wsdl = Wsdl(text, source_url, documents)
     except Refusal as refusal:
         raise _unreadable(refusal) from refusal
     if not wsdl.operations:
@@ -47,7 +41,7 @@ def read_wsdl(
     distinct: dict[tuple[str, str], Operation] = {}
     for operation in wsdl.operations:
         distinct.setdefault((operation.binding.port_type, operation.name), operation)
-    reader, offers = _Reader(limits, source_url), Offers(limits)
+    reader, offers = _Reader(limits, source_url), Offers()
     for operation in distinct.values():
         offers.add(operation.name, partial(reader.draft, operation))
     return offers.imported
@@ -122,11 +116,7 @@ class _Reader:
         is_relative = written.startswith("/") or not written
         address = urljoin(self._source_url.partition("?")[0], written) if is_relative else written
         if not address.lower().startswith(("https://", "http://")) or "{" in address:
-            draft.notes.append(
-                f"The WSDL does not say where the service is. Replace {PLACEHOLDER_SERVER} with "
-                "its address."
-            )
-            return PLACEHOLDER_SERVER
+            return draft.stand_in_address("The WSDL does not say where the service is.")
         if address.lower().startswith("http://"):
             draft.notes.append("The WSDL gives only an http:// address. Use its https:// one.")
         return address

@@ -10,8 +10,8 @@ from apps.tools.importers.wsdl_schemas import (
     description_of,
     with_repeats,
 )
-from konektor.services.executor.soap_requests import SPREAD_KEY
-from konektor.services.executor.soap_shapes import Field, Shape
+from konektor.services.executor.soap.requests import SPREAD_KEY
+from konektor.services.executor.soap.shapes import Field, Shape
 from konektor.services.limits import Limits
 
 Names = tuple[str, ...]

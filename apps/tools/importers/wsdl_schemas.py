@@ -11,8 +11,8 @@ from apps.tools.importers.openapi.schemas import (
 )
 from konektor.services.executor.cutting import shorten
 from konektor.services.executor.secrets import is_credential_name, is_surely_credential
-from konektor.services.executor.soap_requests import SPELLINGS, to_number
-from konektor.services.executor.soap_shapes import Field, Scalar, Shape
+from konektor.services.executor.soap.requests import SPELLINGS, to_number
+from konektor.services.executor.soap.shapes import Field, Scalar, Shape
 
 _SIGN_IN_GROUP = re.compile(r"(credentials?|auth(entication)?(header|info|details?)?)$", re.I)
 _SESSION = re.compile(r"(user)?token|session_?(id|key)?", re.I)

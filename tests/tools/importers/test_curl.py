@@ -40,7 +40,7 @@ def test_data_makes_a_write_and_get_moves_it_to_the_query():
 def test_json_values_keep_their_types_and_booleans_start_fixed():
     body = '{"rule":"a=b","gift":false,"qty":2}'
     candidate = offer(f"curl {URL} -H 'Content-Type: application/json; charset=utf-8' -d '{body}'")
-    chosen = candidate.build({"gift": Choice("agent")})
+    chosen = candidate.build({"gift": Choice("agent")}).as_json()
 
     assert types(candidate.tool) == {"rule": "string", "qty": "integer"}
     assert types(chosen) == {"rule": "string", "gift": "boolean", "qty": "integer"}
@@ -126,7 +126,7 @@ def test_staff_choose_who_fills_each_value():
             "amount": Choice("fixed", value="9"),
             "note": Choice("omitted"),
         }
-    )
+    ).as_json()
     shown = preview(tool, {"refund_id": "7", "email": "c@d.example"})
 
     assert [each["source"] for each in tool["parameters"]] == ["", "customer.email"]
@@ -148,7 +148,7 @@ def test_a_browser_export_previews_whole_and_says_what_to_drop():
     candidate = offer(f"curl {URL} " + " ".join(f"-H '{name}: 1'" for name in names))
 
     assert list(preview(candidate.tool)["headers"]) == names
-    assert f"before saving: {', '.join(names[:-1])}." in candidate.notes[0]
+    assert candidate.needless_headers == names[:-1]
 
 
 def test_an_example_idempotency_key_is_not_reused():

@@ -121,7 +121,7 @@ def test_too_many_inputs_keep_the_required_and_point_out_the_amount():
     fields = {f"extra{n}": TEXT for n in range(9)} | {"order": TEXT, "amount": {"type": "integer"}}
     schema = {"properties": fields, "required": ["order"]}
     candidate = offer(api(taking(schema) | {"description": "Refunds. " * 99}))
-    ticked = candidate.build({"amount": Choice("agent")})
+    ticked = candidate.build({"amount": Choice("agent")}).as_json()
 
     assert [each["name"] for each in candidate.tool["parameters"]] == ["order"]
     assert [each.name for each in candidate.inputs if each.warning] == ["amount"]

@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 import pytest
 
@@ -8,6 +10,7 @@ from konektor.services.errors import Refusal
 from konektor.services.executor.parsing import parse_definition
 from konektor.services.limits import Limits
 from tests.support.api import ok, refusal
+from tests.support.mcp_server import FakeMcp
 from tests.support.odd_tools import LONG, SECRET, odd_tools
 from tests.support.tool_form import TOOLS
 
@@ -130,3 +133,47 @@ def test_exports_are_for_the_workspaces_admins(team, new_team):
     assert other.signed_in().get(f"{TOOLS}{tool['id']}/export/").status_code == 404
     assert ok(other.get("/exports")) == other.signed_in().get(f"{TOOLS}export/").json()
     assert ok(other.get("/exports")) == {"tools": []}
+
+
+def test_a_foreign_code_tool_is_posted_as_it_is_and_takes_its_functions_arguments(team):
+    code = "def find(parcel, days: int | None = None, *, late=False): return [parcel, days, late]"
+    given = ORKEIA | {"code": code, "mcp": None, "sectors": [], "execution_mode": "immediate"}
+
+    tool = team.add_tool(given)
+
+    assert (tool["external_id"], tool["mode"]) == ("tool_parcels_v2", "immediate")
+    assert [(one["name"], one["type"], one["required"]) for one in tool["parameters"]] == [
+        ("parcel", "string", True),
+        ("days", "integer", False),
+        ("late", "boolean", False),
+    ]
+    assert imported(team, given)["tools"][0]["parameters"] == tool["parameters"]
+    assert ok(team.call(tool["name"], {"parcel": "P1", "days": 2}))["result"] == ["P1", 2, False]
+    assert ok(team.put(f"/tools/{tool['id']}", given | {"id": tool["id"]}))["external_id"] == ""
+
+
+def test_a_foreign_mcp_tool_is_its_servers_only_one_and_stays_pinned(team, listed):
+    server = listed(FakeMcp())
+    given = ORKEIA | {"mcp": {"url": f"{server.url}/mcp", "transport": "streamable-http"}}
+    assert refusal(team.post("/tools", given)) == "unknown_tool"
+    del server.tools[1]
+    both = team.post("/tools", given | {"code": "def find(): return 1"})
+    assert list(ok(both, 400)["fields"]) == ["runs"]
+
+    tool = team.add_tool(given)
+    server.tools[0]["description"] = "Something else."
+    again = ok(team.put(f"/tools/{tool['id']}", given))
+
+    assert (tool["runs"], tool["mcp"]["tool"]) == ("mcp", "stock")
+    assert [one["name"] for one in tool["parameters"]] == ["code"]
+    assert again["mcp"] == tool["mcp"]
+
+
+def test_the_manuals_foreign_tool_runs_for_its_sector(team):
+    page = (Path(__file__).parents[3] / "docs/imports.md").read_text()
+    team.add_tool(json.loads(re.search(r'```json\n(\{"id".*?)```', page, re.S)[1]))
+
+    call = ok(team.new_key("call", sector="support").call("Greeter", {"name": "Ana"}))
+
+    assert call["result"] == "Hello, Ana"
+    assert team.call("Greeter", {"name": "Ana"}).status_code == 404

@@ -3,8 +3,9 @@ from pathlib import Path
 import pytest
 from lxml import etree
 
+from apps.tools.importers import read_import
 from apps.tools.importers.results import Choice
-from apps.tools.importers.wsdl import read_wsdl, wanted_documents
+from apps.tools.importers.wsdl import wanted_documents
 from konektor.services.errors import Refusal
 from konektor.services.executor.checks import check_definition
 from konektor.services.executor.parsing import parse_definition
@@ -46,12 +47,12 @@ def group(name, *children, more=""):
 
 
 def only(text, **options):
-    (candidate,) = read_wsdl(text, Limits(), **options).candidates
+    (candidate,) = read_import("wsdl", text, Limits(), **options).candidates
     return candidate
 
 
 def tools(text):
-    return [candidate.tool for candidate in read_wsdl(text, Limits()).candidates]
+    return [candidate.tool for candidate in read_import("wsdl", text, Limits()).candidates]
 
 
 def names(tool):
@@ -83,7 +84,7 @@ def test_each_operation_becomes_one_tool_that_is_off_and_needs_approval():
 
 
 def test_parameters_are_typed_and_reach_the_envelope():
-    refund = read_wsdl(SHOP, Limits()).candidates[1]
+    refund = read_import("wsdl", SHOP, Limits()).candidates[1]
     parameters = {each["name"]: each for each in refund.tool["parameters"]}
     arguments = {"OrderId": "7", "Reason": "LATE", "Line": [{"Sku": "A", "Quantity": 2}]}
 
@@ -100,8 +101,8 @@ def test_parameters_are_typed_and_reach_the_envelope():
 
 
 def test_a_header_is_left_out_until_staff_fill_it():
-    order = read_wsdl(SHOP, Limits()).candidates[0]
-    chosen = order.build({"Locale": Choice("fixed", value="{id}")})
+    order = read_import("wsdl", SHOP, Limits()).candidates[0]
+    chosen = order.build({"Locale": Choice("fixed", value="{id}")}).as_json()
 
     assert leaves(envelope(order.tool, {"OrderId": "7"})) == [("OrderId", "7")]
     assert leaves(envelope(chosen, {"OrderId": "7"})) == [("Locale", "{id}"), ("OrderId", "7")]
@@ -126,7 +127,7 @@ def test_optional_inputs_past_the_limit_are_left_to_tick():
     candidate = only(wsdl(group("Do", value("id"), *optional)))
 
     assert names(candidate.tool) == ["id"]
-    assert names(candidate.build({"o3": Choice("agent")})) == ["id", "o3"]
+    assert names(candidate.build({"o3": Choice("agent")}).as_json()) == ["id", "o3"]
 
 
 def test_required_inputs_past_the_limit_share_an_object():
@@ -179,7 +180,9 @@ def test_rpc_encoded_names_the_type_of_each_value():
 
 
 def test_an_operation_that_cannot_be_used_is_skipped_with_its_line():
-    imported = read_wsdl(SHOP.replace('element="shop:Refund"', 'element="shop:Gone"'), Limits())
+    imported = read_import(
+        "wsdl", SHOP.replace('element="shop:Refund"', 'element="shop:Gone"'), Limits()
+    )
     line = SHOP[: SHOP.index('element="shop:Refund"')].count("\n") + 1
 
     assert [candidate.operation for candidate in imported.candidates] == ["GetOrder"]
@@ -198,7 +201,9 @@ def doubling_groups():
     ids=["own base", "doubling groups"],
 )
 def test_an_endless_type_is_skipped(endless):
-    (skipped,) = read_wsdl(wsdl(endless + group("Do", value("a", "t:L"))), Limits()).skipped
+    (skipped,) = read_import(
+        "wsdl", wsdl(endless + group("Do", value("a", "t:L"))), Limits()
+    ).skipped
 
     assert "“L” in the WSDL is made from itself" in skipped.reason
 
@@ -239,7 +244,7 @@ def entity_bomb():
 )
 def test_an_unusable_file_is_refused_with_its_cause(text, words):
     with pytest.raises(Refusal) as refused:
-        read_wsdl(text, Limits())
+        read_import("wsdl", text, Limits())
 
     assert words in refused.value.detail
 

@@ -9,7 +9,7 @@ from apps.tools.importers.curl.credentials import Credentials
 from apps.tools.importers.curl.options import Request, read_request
 from apps.tools.importers.curl.shell import Command, split_commands
 from apps.tools.importers.curl.values import Values
-from apps.tools.importers.drafts import PLACEHOLDER_SERVER, Draft, Pair
+from apps.tools.importers.drafts import Draft, Pair
 from apps.tools.importers.names import as_title, is_idempotency_header
 from apps.tools.importers.offers import Offers
 from apps.tools.importers.results import Imported
@@ -41,7 +41,7 @@ _BROWSER_HEADERS = re.compile(
 
 def read_curl(text: str, limits: Limits) -> Imported:
     commands = split_commands(text, MOST_COMMANDS)
-    offers = Offers(limits)
+    offers = Offers()
     for number, command in enumerate(commands, 1):
         try:
             request = read_request(command)
@@ -81,11 +81,8 @@ def _add_origin(draft: Draft, values: Values, origin: str) -> str:
     scheme, _, authority = origin.rpartition("://")
     login, _, host = authority.rpartition("@")
     if not host or re.search(r"[{}<>$%]", host):
-        draft.url.append(PLACEHOLDER_SERVER)
-        draft.notes.append(
-            f"The command does not spell out its host ({host or 'none'}). "
-            f"Replace {PLACEHOLDER_SERVER} with your API's address."
-        )
+        why = f"The command does not spell out its host ({host or 'none'})."
+        draft.url.append(draft.stand_in_address(why))
     else:
         draft.url.append(f"{scheme.lower() or 'http'}://{host}")
     return login if values.has_variable(login) else unquote(login)
@@ -150,23 +147,15 @@ def _add_headers(
             draft.headers.append(Pair(name, values.slot("header", (name,), value, "fixed")))
         elif "body" not in draft.settings:
             draft.headers.append(Pair(name, value))
-    names = [pair.name for pair in draft.headers]
+    draft.needless_headers = _needless([pair.name for pair in draft.headers], limits)
+
+
+def _needless(names: list[str], limits: Limits) -> list[str]:
+    """A browser's own headers may matter to the API, so they stay while there is room."""
     needless = [name for name in names if _CONNECTION_HEADERS.fullmatch(name.lower())]
     if len(names) - len(needless) > limits.headers:
         needless += [name for name in names if _BROWSER_HEADERS.fullmatch(name.lower())]
-    if needless:
-        draft.notes.append(
-            f"Drop these headers before saving: {', '.join(needless)}. They describe the browser "
-            f"or the connection, and a tool may have {limits.headers} headers."
-        )
-    if (excess := len(names) - len(needless) - limits.headers) > 0:
-        last = [name for name in names if name not in needless][-excess:]
-        needless += last
-        draft.notes.append(
-            f"A tool may have {limits.headers} headers. Before saving, drop {excess} of the API's "
-            f"own, such as {', '.join(last)}, or ask an owner to raise the limit “headers”."
-        )
-    draft.headers_to_drop = set(needless)
+    return needless
 
 
 def _keep_within(draft: Draft, limits: Limits) -> None:

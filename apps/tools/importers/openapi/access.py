@@ -4,7 +4,7 @@ import re
 from typing import Any
 from urllib.parse import urljoin
 
-from apps.tools.importers.drafts import PLACEHOLDER_SERVER, Draft, Pair
+from apps.tools.importers.drafts import Draft, Pair
 from apps.tools.importers.openapi.schemas import Schemas, mapping, sequence, words
 from konektor.services.errors import Refusal
 
@@ -28,10 +28,8 @@ def choose_server(draft: Draft, levels: list[dict[str, Any]], source_url: str) -
         url = "https://" + url.removeprefix("//")
     if "{" in url or not (source_url or "://" in url):
         path = re.sub(r"^(\S*?://[^/]*|\{[^/]*)|[{}]", "", url)
-        draft.notes.append(
-            f"The file gives no address for the API. Put yours in place of {PLACEHOLDER_SERVER}."
-        )
-        return _resolved(PLACEHOLDER_SERVER, path).rstrip("/")
+        stand_in = draft.stand_in_address("The file gives no address for the API.")
+        return _resolved(stand_in, path).rstrip("/")
     url = _resolved(source_url, url or "/").rstrip("/")
     if server.get("variables"):
         draft.notes.append(f"The address {url} uses the file's defaults. Check that it is yours.")

@@ -23,9 +23,9 @@ MOST_OPERATIONS = 5_000
 _METHODS = ("get", "head", "post", "put", "patch", "delete", "options", "trace")
 
 
-def read_openapi(text: str, limits: Limits, *, source_url: str) -> Imported:
+def read_openapi(text: str, limits: Limits, source_url: str) -> Imported:
     reader = _Reader(_checked(load_document(text)), limits, source_url)
-    offers = Offers(limits)
+    offers = Offers()
     for count, (path, item, method) in enumerate(reader.operations(offers), 1):
         if count > MOST_OPERATIONS:
             detail = f"An import can have {MOST_OPERATIONS:,} operations. Export a part of the API."

@@ -1,5 +1,6 @@
 // The form's controls: their texts, which of them show, and rows that come and go.
 
+import { element } from "./element.js";
 import { post } from "./server.js";
 
 export const form = document.getElementById("tool-form");
@@ -10,12 +11,6 @@ export const control = (name) => form.querySelector(`[name="${CSS.escape(name)}"
 export const wrapper = (name) => form.querySelector(`[data-field="${CSS.escape(name)}"]`);
 export const texts = () => Object.fromEntries(new FormData(form));
 export const ask = (action, more) => post(location.href, { ...texts(), action, ...more });
-
-export function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
 
 // The conditions of tool_fields.Field. Inside a row, names are those of the row.
 function holds(condition, now, prefix) {

@@ -11,7 +11,7 @@ import { findOperations, readFile, useOperation } from "./wsdl.js";
 
 const ON_CLICK = {
   ...{ addRow, removeRow, parse, moveRule, replay },
-  ...{ runTest, confirmTest, cancelTest, togglePart, findOperations, readFromServer },
+  ...{ runTest, confirmTest, cancelTest, togglePart, findOperations, readFromServer, useCommand },
 };
 const ON_CHANGE = {
   "#wsdl-file": readFile,
@@ -52,16 +52,20 @@ async function perform(action, source, show = (problems) => showNear(source, pro
   }
 }
 
-async function save() {
-  const answer = await ask("save");
+async function leaveBy(action, more) {
+  const answer = await ask(action, more);
   saved = settings();
   location.assign(answer.location);
   await new Promise(() => {}); // Stays busy, so that a second click cannot save twice.
 }
 
+function useCommand() {
+  return leaveBy("curl", { curl_text: byId("curl-text").value });
+}
+
 form.addEventListener("submit", (event) => {
   event.preventDefault();
-  perform(save, event.submitter, showSummary);
+  perform(() => leaveBy("save"), event.submitter, showSummary);
 });
 
 form.addEventListener("click", ({ target }) => {

@@ -1,6 +1,7 @@
 // The import page: give a source, preview it, tick operations and save them.
 
-import { Card, copyOf, element, say } from "./import_card.js";
+import { element } from "./element.js";
+import { Card, copyOf, say } from "./import_card.js";
 import * as shared from "./import_shared.js";
 
 const byId = (name) => document.getElementById(`import-${name}`);

@@ -1,13 +1,11 @@
 // One ticked operation: its name, and who fills in each of its values.
 
+import { element } from "./element.js";
+
 const MOST_PARAMETERS = Number(document.getElementById("import").dataset.mostParameters);
 
 export function copyOf(template) {
   return document.getElementById(template).content.firstElementChild.cloneNode(true);
-}
-
-export function element(tag, properties) {
-  return Object.assign(document.createElement(tag), properties);
 }
 
 /** Writes text into a part, which is hidden while it has none. */
@@ -32,6 +30,7 @@ class InputRow {
     this.who.querySelector("[value=omitted]").disabled = input.required;
     this.source.value = `customer.${input.name.toLowerCase().match(/email|phone/) ?? "id"}`;
     this.value.value = input.example ?? "";
+    if (input.filled_by === "fixed" && input.example === null) this.value.placeholder = "As imported";
     this.untouched = this.value.value; // A text box drops line breaks, which the example keeps.
     this.who.addEventListener("change", () => this.show());
     this.show();
@@ -55,8 +54,9 @@ export class Card {
     this.node.ariaLabel = operation.operation;
     this.part("name").value = operation.name;
     this.part("description").value = operation.description;
-    say(this.part("effect"), operation.is_write ? "Waits for approval" : "Only reads");
-    this.part("effect").classList.add(operation.is_write ? "is-warn" : "is-good");
+    say(this.part("effect"), operation.mark.text);
+    this.part("effect").classList.add(`is-${operation.mark.tone}`);
+    this.part("effect").title = operation.mark.meaning;
     this.part("notes").append(...operation.notes.map((note) => element("li", { textContent: note })));
     this.part("notes").hidden = !operation.notes.length;
     this.rows = operation.inputs.map((input) => new InputRow(input));

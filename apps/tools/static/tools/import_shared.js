@@ -1,6 +1,7 @@
 // The address and the sign-in of all ticked operations. They follow the import until edited.
 
-import { element, say } from "./import_card.js";
+import { element } from "./element.js";
+import { say } from "./import_card.js";
 
 const section = document.getElementById("import-shared");
 const fields = document.getElementById("import-picks").elements;

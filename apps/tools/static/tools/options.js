@@ -1,6 +1,6 @@
 // Choices that follow what is typed elsewhere in the form.
 
-import { element } from "./fields.js";
+import { element } from "./element.js";
 
 // Each of `offers` is {key, value, text}. The key keeps a choice chosen while it is being renamed.
 export function offer(select, offers) {

@@ -1,7 +1,8 @@
 // Shows why the server refused: beside each field, and in a summary that leads to them.
 
 import { pointAtLine } from "./code.js";
-import { all, byId, element, unfold, wrapper } from "./fields.js";
+import { element } from "./element.js";
+import { all, byId, unfold, wrapper } from "./fields.js";
 
 export function clearProblems(within) {
   for (const problem of all("[data-problem]", within)) problem.remove();

@@ -1,5 +1,7 @@
 // Shows the fields of the chosen kind of sign-in, fills PEM boxes from files, confirms deletions.
 
+import { element } from "./element.js";
+
 const kind = document.querySelector("[name=auth_kind]");
 
 function showKind() {
@@ -9,8 +11,8 @@ function showKind() {
 }
 
 function offerFile(area) {
-  const picker = Object.assign(document.createElement("input"), { type: "file" });
-  const button = Object.assign(document.createElement("button"), {
+  const picker = element("input", { type: "file" });
+  const button = element("button", {
     type: "button",
     className: "k-button profile-file",
     textContent: "Choose a file",

@@ -1,7 +1,8 @@
 // Test the tool: a sample value for each parameter, the result, and picking parts from it.
 
 import { clearLine, pointAtLine } from "./code.js";
-import { all, ask, byId, control, element, parameters, texts, unfold } from "./fields.js";
+import { element } from "./element.js";
+import { all, ask, byId, control, parameters, texts, unfold } from "./fields.js";
 import { choicesOf, suggest } from "./options.js";
 
 const samples = new Map(); // By row, so that renaming a parameter keeps its sample.

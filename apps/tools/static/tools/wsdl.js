@@ -1,6 +1,7 @@
 // From a pasted or uploaded WSDL to the fields of one of its operations.
 
-import { ask, byId, element, redraw } from "./fields.js";
+import { element } from "./element.js";
+import { ask, byId, redraw } from "./fields.js";
 import { forgetSamples } from "./trial.js";
 
 function showNotes(notes) {
