@@ -179,3 +179,10 @@ def test_a_relative_server_is_resolved_or_noted():
 
     assert (pasted.tool["url"], len(pasted.notes)) == ("https://api.example.com/v3/x", 1)
     assert (fetched.tool["url"], fetched.notes) == ("https://shop.example/v3/x", [])
+
+
+def test_a_parameters_place_is_read_in_any_capitals_and_an_unknown_one_is_named():
+    candidate = offer(api({"parameters": [{"name": "q", "in": "Query "}, {"name": "lost"}]}))
+
+    assert [each["name"] for each in candidate.tool["parameters"]] == ["q"]
+    assert "“lost” is left out" in candidate.notes[-1]

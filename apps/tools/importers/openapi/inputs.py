@@ -28,6 +28,7 @@ from konektor.services.limits import Limits
 
 MOST_INPUTS = 1_000
 
+_PLACES = ("path", "query", "header", "cookie", "body", "formdata")
 _SET_BY_THE_TOOL = ("content-type", "content-length", "accept", "accept-encoding", "host")
 _STYLES = {
     "deepObject": "brackets", "spaceDelimited": "space", "pipeDelimited": "pipe",
@@ -76,7 +77,9 @@ class Inputs:
     def add_parameter(self, parameter: dict[str, Any], *, is_swagger: bool) -> None:
         place, name = parameter.get("in"), str(parameter.get("name", "")).strip()
         required = _is_required(parameter)
-        if place == "header" and name:
+        if place not in _PLACES and name:
+            self._draft.notes.append(f"“{name}” is left out: the file does not say where it goes.")
+        elif place == "header" and name:
             self._add_header(name, self._schema_of(parameter), required)
         elif place == "cookie" and required:
             add_secret(self._draft, "header", "Cookie")

@@ -110,10 +110,11 @@ class _Reader:
     def _parameters(self, item: dict[str, Any], operation: dict[str, Any]) -> list[dict[str, Any]]:
         """The operation's own replace those of its path."""
         nodes = sequence(item.get("parameters")) + sequence(operation.get("parameters"))
-        followed = map(self._schemas.follow, nodes)
-        return list(
-            {(str(each.get("in")), str(each.get("name"))): each for each in followed}.values()
-        )
+        found = {}
+        for each in map(self._schemas.follow, nodes):
+            place = words(each.get("in")).lower()
+            found[place, str(each.get("name"))] = each | {"in": place}
+        return list(found.values())
 
     def _body(self, operation: dict[str, Any], parameters: list[dict[str, Any]]) -> dict[str, Any]:
         """In the shape of OpenAPI 3, also where the file gives it as parameters."""
@@ -122,7 +123,7 @@ class _Reader:
         if body := next((each for each in parameters if each.get("in") == "body"), None):
             media = {"schema": body.get("schema")}
             return body | {"content": dict.fromkeys(types or ["application/json"], media)}
-        if fields := {str(e.get("name")): e for e in parameters if e.get("in") == "formData"}:
+        if fields := {str(e.get("name")): e for e in parameters if e.get("in") == "formdata"}:
             forms = [each for each in types if "form" in each]
             media = {"schema": {"properties": fields}}
             return {"content": dict.fromkeys(forms or ["application/x-www-form-urlencoded"], media)}
