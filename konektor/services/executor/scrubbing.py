@@ -16,7 +16,7 @@ from konektor.services.executor.bodies import XML_ESCAPES
 MASK = "••••"
 
 # Anything shorter, such as the dummy password "X", would garble every answer.
-_SHORTEST_SECRET = 4
+SHORTEST_SECRET = 4
 _SHORTEST_PIECE = 8
 _LONGEST_ESCAPE = 12
 _XML_NAMES = {"&": "amp", "<": "lt", ">": "gt", '"': "quot", "'": "apos"}
@@ -63,7 +63,7 @@ class Scrubber:
 @lru_cache(maxsize=512)
 def _spellings(secrets: frozenset[str]) -> list[_Spelling]:
     """Longest first, so that a secret inside another leaves no rest of the outer one."""
-    plain = {sent for secret in secrets for piece in _pieces(secret) for sent in _as_sent(piece)}
+    plain = {sent for secret in secrets for piece in _pieces(secret) for sent in as_sent(piece)}
     texts = plain | {core for secret in plain for core in _base64_cores(secret)}
     return [
         _Spelling(text, max(_RUN.findall(text), key=len, default=""))
@@ -73,7 +73,7 @@ def _spellings(secrets: frozenset[str]) -> list[_Spelling]:
 
 def _pieces(secret: str) -> Iterator[str]:
     """`Token abc…`, `session=abc…; theme=dark` and `key:X` are also echoed without their frame."""
-    if len(secret) >= _SHORTEST_SECRET:
+    if len(secret) >= SHORTEST_SECRET:
         yield secret
     for word in re.split(r"[\s;:,]+", secret):
         piece = re.sub(r"^\w+=(?=[^=])", "", word).strip('"')
@@ -81,7 +81,7 @@ def _pieces(secret: str) -> Iterator[str]:
             yield piece
 
 
-def _as_sent(secret: str) -> set[str]:
+def as_sent(secret: str) -> set[str]:
     """A request that is echoed whole has its secrets escaped once before the echo encodes them."""
     in_xml = secret.translate(XML_ESCAPES), escape(secret, quote=False)
     return {
@@ -99,7 +99,7 @@ def _base64_cores(secret: str) -> Iterator[str]:
     yield base64.b64encode(data).decode()
     for shift, first in enumerate((0, 2, 3)):
         core = base64.b64encode(bytes(shift) + data).decode()[first : (shift + len(data)) * 4 // 3]
-        if len(core) > _SHORTEST_SECRET:
+        if len(core) > SHORTEST_SECRET:
             yield core
 
 

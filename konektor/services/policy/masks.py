@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
 from typing import Any
 
 from konektor.services import jsontext
 from konektor.services.executor.definition import ToolDefinition
 from konektor.services.executor.parts import steps_of
-from konektor.services.executor.scrubbing import MASK, Scrubber
+from konektor.services.executor.scrubbing import MASK, SHORTEST_SECRET, Scrubber, as_sent
 from konektor.services.executor.secrets import snake_case
 from konektor.services.executor.templates import as_text
 
 _GONE = object()
+_THOROUGH_CHARACTERS = 500
+_MOST_OTHER_VALUES = 200
 _LONG_DIGITS = re.compile(r"\d[\d -]{11,}\d")
 _CANDIDATE = re.compile(
     r"(?<![\w+/#-])(?<!\d[.,])(\d{13,19}|\d{4}([ -])(\d{4}\2\d{4}\2\d{4}|\d{6}\2\d{4,5}))"
@@ -33,6 +36,23 @@ _NAMED_CARD = re.compile(r"(^|_)(card|pan|cc)(_?(number|no|nr|num))?$")
 _CALLED_OTHERWISE = re.compile(rf"(\b|_)({_NOT_A_CARD})([ _](number|no|is))*\W{{1,4}}$", re.I)
 
 
+class _Echoes(Scrubber):
+    """A caller chooses these values, and a pattern for every escape of a long one takes seconds."""
+
+    def __init__(self, values: Sequence[str]) -> None:
+        ordered = sorted({value for value in values if len(value) >= SHORTEST_SECRET}, key=len)
+        few = sum(total <= _THOROUGH_CHARACTERS for total in accumulate(map(len, ordered)))
+        super().__init__(ordered[:few])
+        self._too_many = len(ordered) - few > _MOST_OTHER_VALUES
+        others = () if self._too_many else reversed(ordered[few:])
+        self._others = [sent for value in others for sent in as_sent(value)]
+
+    def text(self, text: str) -> str:
+        for value in self._others:
+            text = text.replace(value, MASK)
+        return MASK if self._too_many and text else super().text(text)
+
+
 class Masks:
     """Of one call. A sensitive argument is also hidden where the answer repeats it."""
 
@@ -44,7 +64,7 @@ class Masks:
         self._parts = definition.sensitive_parts if definition else ()
         own = [values.get(name) for name in self._names] if isinstance(values, Mapping) else []
         self.hidden = [*inherited, *filter(None, _texts(own))]
-        self._echoes = Scrubber(self.hidden) if self.hidden else None
+        self._echoes = _Echoes(self.hidden) if self.hidden else None
 
     def arguments(self, arguments: Any) -> Any:
         if self._names and not isinstance(arguments, dict):

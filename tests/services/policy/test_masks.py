@@ -2,7 +2,8 @@ import pytest
 
 from konektor.services.executor import money
 from konektor.services.executor.definition import Parameter
-from konektor.services.policy.masks import without_card_numbers
+from konektor.services.policy.masks import Masks, without_card_numbers
+from tests.services.executor.making import define
 
 
 @pytest.mark.parametrize(
@@ -52,3 +53,11 @@ def test_amounts_are_shown_as_people_write_them(currency, amount, shown):
     assert (
         money.for_people(Parameter(name="amount", type="money", currency=currency), amount) == shown
     )
+
+
+def test_long_and_countless_sensitive_values_are_hidden_too():
+    tool = define(parameters=[{"name": "note", "sensitive": True}])
+    long, many = 'A "long" note. ' * 20_000, [f"secret {n}" for n in range(50_000)]
+
+    assert Masks(tool, {"note": long}).result({"saved": f"<{long}>"}) == {"saved": "<••••>"}
+    assert Masks(tool, {"note": many}).result(["It has secret 49999."]) == ["••••"]
