@@ -21,7 +21,7 @@ from konektor.services.executor.definition import BodySecret, ToolDefinition
 from konektor.services.executor.scrubbing import MASK
 from konektor.services.executor.secrets import credentials_among
 
-_CDATA = r"<!\[CDATA\[((?:(?!\]\]>|<!\[CDATA\[).)*+)\]\]>"
+_CDATA = r"<!\[CDATA\[((?>(?!\]\]>|<!\[CDATA\[).)*+)\]\]>"
 
 
 def _from_xml(text: str) -> str:
@@ -41,7 +41,7 @@ _FIELDS: dict[BodyFormat, tuple[str, Callable[[str], str]]] = {
         rf"(?P<value>(?!<!\[CDATA\[\s*<){_CDATA}|[^<]++)\s*+(?=</)",
         _from_xml,
     ),
-    "json": (r'"(?P<name>[\w.-]++)"\s*+:\s*+"(?P<value>(?:[^"\\]|\\.)*+)"', _from_json),
+    "json": (r'"(?P<name>[\w.-]++)"\s*+:\s*+"(?P<value>(?>[^"\\]|\\.)*+)"', _from_json),
     "form": (r"(?:^|&)(?P<name>[^&=]++)=(?P<value>[^&]*+)", unquote_plus),
     "text": (r'; name="(?P<name>[^"]++)"\r?\n\r?\n(?P<value>[^\r\n]*+)(?=\r?\n--)', str),
 }
