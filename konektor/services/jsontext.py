@@ -17,9 +17,12 @@ def loads(text: bytes | str, *, max_depth: int = MAX_DEPTH) -> Any:
     """Raises ValueError with a message that names the cause."""
     data = text.encode(errors="replace") if isinstance(text, str) else text
     data = data.removeprefix(b"\xef\xbb\xbf")
-    value = orjson.loads(data)
+    try:
+        value = orjson.loads(data)
+    except orjson.JSONDecodeError as error:
+        raise (_too_deep(max_depth) if "depth" in error.msg else error) from None
     if data.count(b"{") + data.count(b"[") > max_depth and _deeper_than(value, max_depth):
-        raise ValueError(f"it is nested more than {max_depth} levels deep")
+        raise _too_deep(max_depth)
     is_exact = _LONG_NUMBER not in data.translate(_DIGITS_AS_ZEROS)
     return value if is_exact else json.loads(data, parse_float=_finite)
 
@@ -44,6 +47,10 @@ def _finite(text: str) -> float:
     if not math.isfinite(number := float(text)):
         raise ValueError("a number in it is too large")
     return number
+
+
+def _too_deep(depth: int) -> ValueError:
+    return ValueError(f"it is nested more than {depth} levels deep")
 
 
 def _deeper_than(value: Any, depth: int) -> bool:

@@ -25,6 +25,9 @@ def read_operation(source: GraphQL) -> Operation:
     try:
         document = graphql.parse(source.document, max_tokens=_MAX_TOKENS)
     except graphql.GraphQLSyntaxError as error:
+        if f"{_MAX_TOKENS} tokens" in error.message:
+            detail = f"A GraphQL document can have {_MAX_TOKENS:,} words and signs. Shorten it."
+            raise _refusal(detail) from None
         line = error.locations[0].line if error.locations else 1
         raise _refusal(f"The GraphQL document has a mistake on line {line}.") from None
     except RecursionError:

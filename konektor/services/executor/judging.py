@@ -66,7 +66,7 @@ class Judge:
         if not self._accepted():
             return self._bad_status()
         if answer.too_large:
-            return self._too_large()
+            return self._too_large(read=len(answer.body))
         if not self.content.readable:
             return self._without_result("unreadable_answer", "The answer could not be read.")
         return self._graphql_error() or self._rule_error() or self._success(len(answer.body))
@@ -115,12 +115,16 @@ class Judge:
             answer=self.content.value,
         )
 
-    def _too_large(self) -> Outcome:
-        fix = "Choose fewer parts, or ask the API for less."
+    def _too_large(self, read: int = 0) -> Outcome:
+        """`read` is how many bytes were read of an answer that went on."""
+        problem = f"the limit “answer_bytes” is {self.limits.answer_bytes:,}."
         if not self.tool.definition.response_parts:
-            fix = "Fill in the parts of the answer that the agent needs."
-        size = f"the limit “answer_bytes” is {self.limits.answer_bytes:,}"
-        return self._without_result("answer_too_large", f"The answer is too large: {size}. {fix}")
+            problem += " Fill in the parts of the answer that the agent needs."
+        elif read > self.limits.answer_bytes:
+            problem = f"parts are picked from at most {read >> 20} MB. Ask the API for less."
+        else:
+            problem += " Choose fewer parts, or ask the API for less."
+        return self._without_result("answer_too_large", f"The answer is too large: {problem}")
 
     def _read_soap(self, answer: Answer, scrubber: Scrubber) -> Outcome | None:
         from konektor.services.executor.soap.answers import SoapFault
