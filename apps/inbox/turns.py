@@ -72,12 +72,11 @@ def is_followed_up(card: Approval) -> bool:
 
 
 async def wait_for_follow_up(card: Approval, seconds: float) -> None:
-    if card.call.status not in UNDER_WAY and await unit(is_followed_up, card):
-        return
     await live.wait_for(
         card.call.conversation_id or card.call.parent_id or card.call_id,
         lambda: unit(is_followed_up, card),
         done=bool,
+        may_be_done=card.call.status not in UNDER_WAY,
         worth_a_look=lambda notice: notice["status"] != Status.WORKING,
         seconds=seconds,
     )

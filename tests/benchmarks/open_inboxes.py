@@ -70,7 +70,7 @@ class Crowd:
 
 
 def card_delays(stage, sockets, cards):
-    """Milliseconds from each card's making, before its commit: to each socket, and to the screen."""
+    """Milliseconds from each card's making, before its commit, to each socket and the screen."""
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     for pid in (0, stage.process.pid):
         resource.prlimit(pid, resource.RLIMIT_NOFILE, (most_files, most_files))

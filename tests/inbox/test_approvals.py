@@ -9,6 +9,7 @@ import pytest
 from django.utils import timezone
 
 from apps.activity.models import Call
+from apps.tools.calls import upkeep
 from apps.tools.models import Approval
 from tests.support.api import ok, refusal
 from tests.support.fake_model import use
@@ -131,6 +132,18 @@ def test_changing_the_tool_voids_its_card(team, model, shop, change, reason):
     assert refusal(team.approve(card), 409) == "approval_closed"
     eventually(lambda: team.thread()["status"] == "answered")
     assert shop.received == []
+
+
+def test_cards_beyond_those_checked_on_saving_are_voided_soon_after(team, monkeypatch):
+    monkeypatch.setattr(upkeep, "REVIEW_AT_ONCE", 2)
+    monkeypatch.setattr(upkeep, "REVIEW_BATCH", 2)
+    tool = team.add_refund()
+    for amount in range(1, 9):
+        ok(team.call("Refund", {"order": "1002", "amount": amount}))
+
+    ok(team.patch(f"/tools/{tool['id']}", {"enabled": False}))
+
+    eventually(lambda: len(team.all("/approvals", status="voided")) == 8)
 
 
 def test_a_rotated_credential_or_a_new_description_voids_nothing(team, shop):

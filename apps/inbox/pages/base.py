@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
+from http import HTTPStatus
 from typing import Any, Concatenate
 
 from django.http import HttpRequest, HttpResponse, JsonResponse, QueryDict
@@ -35,7 +36,9 @@ def button(press: Press) -> View:
             answer = press(request, actor, **parts)
         except Refusal as refusal:
             problem = {"code": refusal.code, "detail": refusal.detail, "fields": refusal.fields}
-            return JsonResponse(problem, status=refusal.status)
+            # Django logs each 5xx as our own failure, and a model that is down is not one.
+            status = refusal.status if refusal.status < 500 else HTTPStatus.FAILED_DEPENDENCY
+            return JsonResponse(problem, status=status)
         return JsonResponse(answer) if answer else HttpResponse(status=204)
 
     return require_POST(for_members(Scope.CONVERSE)(pressed))

@@ -29,7 +29,14 @@ from apps.workspaces.runtime.sweeper import lease_end
 from apps.workspaces.runtime.tasks import broker, enqueue
 from konektor.services import jsontext
 from konektor.services.errors import Refusal
-from konektor.services.executor.code.sandbox import HostAnswer, HostCall, Returned, Sandbox, Start
+from konektor.services.executor.code.sandbox import (
+    HostAnswer,
+    HostCall,
+    Program,
+    Returned,
+    Sandbox,
+    Start,
+)
 from konektor.services.executor.code.tools import http_arguments
 from konektor.services.executor.judging import Judge
 from konektor.services.executor.scrubbing import Scrubber
@@ -44,9 +51,12 @@ async def run_code(departure: Departure) -> Outcome | None:
     """None when the code has paused for a person, or another process has taken it up."""
     parent, started = departure.intent, time.monotonic()
     run = await unit(_journal_of, parent)
+    program = Program(sandbox, parent.tool.definition, Start(**run.start))
+    answers: list[HostAnswer] = []
     try:
-        while (answers := await unit(_answers_or_pause, parent.call, run)) is not None:
-            step = await sandbox.run(parent.tool.definition, Start(**run.start), answers)
+        while (new := await unit(_answers_or_pause, parent.call, run, len(answers))) is not None:
+            answers += new
+            step = await program.advance(answers)
             if isinstance(step, Returned):
                 outcome = _judged(departure, step)
                 break
@@ -58,7 +68,9 @@ async def run_code(departure: Departure) -> Outcome | None:
         outcome = Outcome(
             "failed", refusal.code, refusal.detail, note=await unit(_writes_made, parent.call)
         )
-    return replace(outcome, duration_ms=round(1000 * (time.monotonic() - started)))
+    printed = f"\n\nPrinted:\n{program.printed}" if program.printed else ""
+    milliseconds = round(1000 * (time.monotonic() - started))
+    return replace(outcome, preview=outcome.preview + printed, duration_ms=milliseconds)
 
 
 def queue_again(call: Call) -> bool:
@@ -129,9 +141,9 @@ def _journal_of(parent: Intent) -> CodeRun:
     return stored or rows.insert(CodeRun(call_id=parent.call.pk, code_digest=digest, start=start))
 
 
-def _answers_or_pause(parent: Call, run: CodeRun) -> list[HostAnswer] | None:
+def _answers_or_pause(parent: Call, run: CodeRun, known: int) -> list[HostAnswer] | None:
     answers = []
-    for step in run.steps:
+    for step in run.steps[known:]:
         call = twins.last_sending(rows.one(Call, id=step["call"]))
         call = rows.one(Call, id=call.pk, lock=True)
         if not step["draft"] and call.status in (*OPEN, CallStatus.UNKNOWN):
@@ -229,9 +241,7 @@ def _judged(departure: Departure, returned: Returned) -> Outcome:
     too_large = len(body) > limits.answer_bytes and not intent.tool.definition.response_parts
     answer = Answer(200, httpx.Headers({"content-type": "application/json"}), body, too_large)
     judge = Judge(intent.tool.prepared, limits, screen if screen.is_needed else None)
-    outcome = judge.of_answer(answer, Scrubber([]))
-    printed = f"\n\nPrinted:\n{returned.printed}" if returned.printed else ""
-    return replace(outcome, http_status=None, preview=outcome.preview + printed)
+    return replace(judge.of_answer(answer, Scrubber([])), http_status=None)
 
 
 def _writes_made(parent: Call) -> str:

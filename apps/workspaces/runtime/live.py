@@ -79,9 +79,12 @@ async def wait_for(
     done: Callable[[T], bool],
     seconds: float,
     worth_a_look: Callable[[Notice], bool] = lambda _: True,
+    may_be_done: bool = False,
 ) -> T:
     """Read again on each notice until the value is done or the time is up. Holds no thread."""
     changed = asyncio.Event()
+    if may_be_done:
+        changed.set()
     loop = asyncio.get_running_loop()
     with listening(topic, lambda notice: changed.set() if worth_a_look(notice) else None):
         async with held_open(seconds):

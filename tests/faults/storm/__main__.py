@@ -1,4 +1,4 @@
-"""`make faults`. docs/cluster.md describes the run."""
+"""`make faults`. docs/fault-run.md describes the run."""
 
 import argparse
 import shutil
