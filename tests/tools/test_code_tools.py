@@ -363,3 +363,11 @@ def test_the_model_hears_of_an_unknown_write_inside_code(team, model, shop):
 
     assert team.say("Refund")["replies"] == [{"text": "The team is checking."}]
     assert json.loads(model.results()[0])["status"] == "unknown"
+
+
+def test_a_test_shows_what_was_printed_before_an_error(team):
+    tool = code_tool('def run():\n print("before")\n 1 / 0')
+
+    tested = ok(team.post("/tools/test", {"tool": tool, "arguments": {}}))
+
+    assert (tested["code"], "before" in tested["preview"]) == ("code_error", True)

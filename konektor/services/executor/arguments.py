@@ -89,7 +89,7 @@ class ArgumentChecker:
             hint = f"Use only: {', '.join(known)}." if known else "This tool takes none."
             raise _refusal("unknown_parameter", dict.fromkeys(unknown, "is not a parameter."), hint)
         values = {
-            name: converted(arguments[name], parameter.json_type)
+            name: _as_chosen(converted(arguments[name], parameter.json_type), parameter)
             for name, parameter in known.items()
             if _is_given(arguments.get(name), parameter)
         }
@@ -108,6 +108,15 @@ class ArgumentChecker:
             return f"must be one of: {shorten(', '.join(map(str, parameter.choices)), 1_000)}."
         where = ".".join(map(str, error.instance_path))
         return shorten(f"does not fit{f' at {where}' if where else ''}: {error.message}.", 300)
+
+
+def _as_chosen(value: Any, parameter: Parameter) -> Any:
+    """`" Express"` is the choice `express`, unless it could be another too."""
+    if not isinstance(value, str) or not parameter.choices or value in parameter.choices:
+        return value
+    typed = value.strip().casefold()
+    alike = [choice for choice in parameter.choices if str(choice).strip().casefold() == typed]
+    return alike[0] if len(alike) == 1 else value
 
 
 def _is_given(value: Any, parameter: Parameter) -> bool:

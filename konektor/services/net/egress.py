@@ -3,6 +3,7 @@
 import re
 from collections.abc import Set
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import httpx
 
@@ -23,6 +24,7 @@ class AddressRefused(Refusal):
         )
 
 
+@lru_cache(maxsize=256)
 def parse_url(text: str | httpx.URL) -> httpx.URL:
     try:
         url = httpx.URL(text)

@@ -11,7 +11,8 @@ _QUOTE = "\"\"\"|'''|\"|'"
 _TOKEN = re.compile(
     r"//[^\n]*"
     r"|(?P<pattern>matches\s*\(\s*)?"
-    rf"(?P<text>[rR](?P<raw>{_QUOTE}).*?(?P=raw)|(?P<quote>{_QUOTE})(?:\\.|[^\\])*?(?P=quote))"
+    rf"(?P<text>[bB]?[rR](?P<raw>{_QUOTE}).*?(?P=raw)"
+    rf"|[bB]?(?P<quote>{_QUOTE})(?:\\.|[^\\])*?(?P=quote))"
     r"|(?P<name>\w++(?!\s*\())|\w+",
     re.DOTALL,
 )
@@ -36,7 +37,8 @@ def _caseless_token(token: re.Match[str]) -> str:
 
     if not token["text"]:
         return token[0].lower() if token["name"] else token[0]
-    text = cel.evaluate(token["text"])
+    if isinstance(text := cel.evaluate(token["text"]), bytes):
+        return token[0]
     # Folding a pattern would turn `\D` into `\d`.
     caseless = f"(?i){text}" if token["pattern"] else _folded(text)
     return (token["pattern"] or "") + json.dumps(caseless, ensure_ascii=False)

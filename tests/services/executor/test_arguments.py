@@ -100,3 +100,8 @@ def test_the_model_gets_a_schema_that_every_provider_takes():
             },
         },
     }
+
+
+def test_a_fixed_choice_is_found_whatever_its_spaces_and_capitals():
+    assert checked(" Express\n", choices="regular, express") == checked("express")
+    assert refusal(checked, "AB", choices="ab, Ab").code == "wrong_type"

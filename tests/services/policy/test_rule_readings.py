@@ -38,6 +38,7 @@ def verdict(rules, value, customer=None, record=None, mode=None):
         ('VALUE.exists(item, item.Sku == "X")', [{"Sku": " x"}], [{"Sku": "y"}]),
         ('"someValue" in args && args["someValue"] == "RU"', "ru", "us"),
         ("VALUE == record.blockedEmail", "ANA@shop.example", "bo@shop.example"),
+        (r'''size(br"\d") == 2 && VALUE == """R"U"""''', 'r"u', "ru"),
         ('VALUE == "RU" && args.netAmount * 1.5 > 2', "ru", "us"),
     ],
 )

@@ -13,7 +13,7 @@ import random
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -74,7 +74,6 @@ class HostAnswer:
 @dataclass(frozen=True, slots=True)
 class Returned:
     value: Any
-    printed: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,11 +90,6 @@ class Sandbox:
     _pool: "AsyncMonty | None" = None
     _starting: asyncio.Lock = field(default_factory=asyncio.Lock)
     _stack: AsyncExitStack = field(default_factory=AsyncExitStack)
-
-    async def run(
-        self, definition: ToolDefinition, start: Start, answers: Sequence[HostAnswer]
-    ) -> Returned | HostCall:
-        return await Program(self, definition, start).advance(answers)
 
     async def session(self, seed: str) -> "AsyncMontySession":
         return (await self._started()).checkout(
@@ -151,7 +145,7 @@ class Program:
             raise Refusal("code_busy", "Too much code is running at once. Try again.") from None
         if stop.when() is not None:
             raise _printed_too_much()
-        return replace(step, printed=self.printed) if isinstance(step, Returned) else step
+        return step
 
     def _print(self, stop: asyncio.Timeout, _stream: str, text: str) -> None:
         """An error raised here would leave the worker printing until its time is up."""

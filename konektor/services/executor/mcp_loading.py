@@ -1,1 +1,0 @@
-from konektor.services.executor.mcp.loading import *  # noqa: F403

@@ -1,1 +1,0 @@
-from konektor.services.executor.mcp.pins import *  # noqa: F403

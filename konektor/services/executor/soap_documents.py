@@ -1,1 +1,0 @@
-from konektor.services.executor.soap.documents import *  # noqa: F403

@@ -1,1 +1,0 @@
-from konektor.services.executor.soap.requests import *  # noqa: F403

@@ -1,1 +1,0 @@
-from konektor.services.executor.soap.shapes import *  # noqa: F403

@@ -1,1 +1,0 @@
-from konektor.services.executor.soap.wsdl import *  # noqa: F403
