@@ -19,6 +19,8 @@ from konektor.services.agent.model import (
     ModelError,
 )
 from konektor.services.errors import Refusal
+from konektor.services.executor.definition import Auth
+from konektor.services.executor.tidying import tidy_auth
 from konektor.services.net.egress import AddressRefused, origin_of
 
 LABEL_SECONDS = 5  # A shutdown waits for this look-up.
@@ -44,7 +46,7 @@ def chosen_endpoint(
 ) -> ModelEndpoint:
     """A blank key keeps the stored one, but only at the address that it was given for."""
     base_url = _tidy_address(base_url or stored.base_url)
-    api_key = api_key.strip().strip("\"'").removeprefix("Bearer ").strip()
+    api_key = tidy_auth(Auth(kind="bearer", token=api_key.strip().strip("\"'"))).token
     if not api_key or is_hint(api_key):
         if stored.api_key and origin_of(base_url) != origin_of(stored.base_url):
             detail = (

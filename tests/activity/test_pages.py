@@ -232,4 +232,4 @@ def test_a_code_tool_lists_the_calls_that_it_made(team):
     page = call_page(team, ok(team.call("Script"))["id"])
 
     [link] = page.xpath(".//tbody//a/@href")
-    assert "Made byThe code of Script" in words(page_of(team.signed_in(), link))
+    assert "Made forScript" in words(page_of(team.signed_in(), link))

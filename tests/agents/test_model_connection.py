@@ -53,6 +53,7 @@ def test_an_openrouter_key_is_checked_and_the_label_learnt(team, name, label):
         {"api_key": f" {KEY}\n"},
         {"api_key": f'"{KEY}"'},
         {"api_key": f"Bearer {KEY}"},
+        {"api_key": f"Authorization: bearer {KEY}"},
         {"base_url": "https://openrouter.ai/"},
         {"base_url": f"{OPENROUTER}/chat/completions"},
     ],
