@@ -45,4 +45,5 @@ def _caseless_token(token: re.Match[str]) -> str:
 
 
 def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
+    """By way of capitals, so that Turkish's dotted and dotless i are an i too."""
+    return unicodedata.normalize("NFKC", text).replace("İ", "I").upper().casefold()

@@ -1,5 +1,6 @@
 """A tool's mode and its ordered rules, turned into what must happen before a call is sent."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -15,6 +16,7 @@ from konektor.services.policy.customers import Customer
 
 _PEOPLE = {"allow": 0, "approve": 1, "two_people": 2, "deny": 1}
 _FRACTIONAL = ("number", "money")
+_NEGATIVE = re.compile(r"-([0-9]++\.?[0-9]*+|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
 _FAR = 10**15  # Beyond any bound that a rule would set.
 
 
@@ -151,4 +153,6 @@ def _with_negatives(value: Any, change: Callable[[Any], Any]) -> Any:
         return {key: _with_negatives(item, change) for key, item in value.items()}
     if isinstance(value, list):
         return [_with_negatives(item, change) for item in value]
+    if isinstance(value, str) and _NEGATIVE.fullmatch(value):  # For `double(args.amount)`.
+        return str(change(float(value))).removesuffix(".0")
     return change(value) if type(value) in (int, float) and value < 0 else value
