@@ -26,13 +26,15 @@ present_callers: dict[str, Callable[[Workspace, Call], Caller | None]] = {}
 
 def open_card(intent: Intent, verdict: Verdict, *, twin: Call | None) -> Approval:
     call = intent.call
-    card = Approval(
+    card = rows.new(
+        Approval,
         workspace_id=call.workspace_id,
-        call=call,
+        call_id=call.pk,
         expires_at=None if verdict.draft else deadline(intent.workspace),
-        twin=twin,
+        twin_id=twin.pk if twin else None,
         **contents(intent, verdict),
     )
+    card.call = call
     call.status, call.approval_id = (
         CallStatus.DRAFT if verdict.draft else CallStatus.WAITING,
         card.pk,

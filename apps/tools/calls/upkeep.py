@@ -56,10 +56,9 @@ def _review(workspace_id: UUID, affected: Q) -> None:
 
     If that is lost, no harm comes: each card is checked again before it is sent.
     """
-    first = (
-        _unsent(workspace_id).filter(affected).values_list("pk", flat=True)[: REVIEW_AT_ONCE + 1]
-    )
-    _void_fallen(workspace_id, card_ids := sorted(first))
+    found = _unsent(workspace_id).filter(affected).values_list("pk", flat=True)
+    card_ids = sorted(found[: REVIEW_AT_ONCE + 1])
+    _void_fallen(workspace_id, card_ids)
     if len(card_ids) > REVIEW_AT_ONCE:
         enqueue(review_cards, str(workspace_id))
 
