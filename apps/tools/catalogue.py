@@ -1,5 +1,6 @@
 """A workspace's tools, prepared once for each revision, and who may use which."""
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -119,8 +120,9 @@ class Catalogue:
         return [tool for tool in self.open_to(caller) if tool.has_values_of(caller.customer)]
 
     def find(self, name: str) -> LiveTool | None:
-        """By its name, or else its wire name."""
-        return self._by_name.get(name) or self.by_wire_name.get(name)
+        """By its name, else its wire name, else its name as someone might type it."""
+        exact = self._by_name.get(name) or self.by_wire_name.get(name)
+        return exact or self._by_folded_name.get(folded(name))
 
     @cached_property
     def by_wire_name(self) -> Mapping[str, LiveTool]:
@@ -129,6 +131,15 @@ class Catalogue:
     @cached_property
     def _by_name(self) -> Mapping[str, LiveTool]:
         return {tool.row.name: tool for tool in self.by_id.values()}
+
+    @cached_property
+    def _by_folded_name(self) -> Mapping[str, LiveTool]:
+        return {folded(name): tool for name, tool in self._by_name.items()}
+
+
+def folded(name: str) -> str:
+    """The same for names that differ only in capitals or in how their accents are encoded."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 @per_revision

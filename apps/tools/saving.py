@@ -8,6 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from apps.tools import events, references
+from apps.tools.catalogue import folded
 from apps.tools.credentials import check_profiles, forget_token
 from apps.tools.models import Tool
 from apps.workspaces import audit
@@ -166,7 +167,7 @@ def _check_room(workspace: Workspace, count: int) -> None:
 
 
 def _check_name(name: str, others: Mapping[str, str]) -> None:
-    if any(name.casefold() == other.casefold() for other in others.values()):
+    if folded(name) in map(folded, others.values()):
         detail = f"Another tool is already called “{name}”. Choose a different name."
         raise Refusal("name_taken", detail, field="name")
 

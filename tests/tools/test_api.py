@@ -210,3 +210,11 @@ def test_a_null_input_schema_keeps_the_parameters(team):
     changed = ok(team.patch(f"/tools/{tool['id']}", {"input_schema": None}))
 
     assert changed["parameters"] == tool["parameters"] != []
+
+
+def test_names_that_read_the_same_are_one_name(team):
+    team.add_stock(name="Caf\u00e9 stock")
+    decomposed = "cafe\u0301 STOCK"
+
+    assert ok(team.call(decomposed, {"code": "A"}))["tool"] == "Caf\u00e9 stock"
+    assert refusal(team.post("/tools", stock_tool(team.shop, name=decomposed))) == "name_taken"

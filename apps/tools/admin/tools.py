@@ -5,7 +5,6 @@ from uuid import UUID
 from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, JsonResponse
 from django.shortcuts import redirect
-from django.urls import URLPattern, path
 
 from apps.tools.admin.tool_editor import edit
 from apps.tools.admin.tool_exports import download
@@ -19,7 +18,7 @@ from apps.workspaces.access import Actor, fetch
 from apps.workspaces.admin.base import WorkspaceAdmin
 from apps.workspaces.admin.navigation import Link, links
 from apps.workspaces.models import Scope
-from apps.workspaces.pages import MemberView, for_members, render_page
+from apps.workspaces.pages import MemberView, render_page
 from apps.workspaces.runtime.asgi import IMPORT_BYTES, large_bodies
 from konektor.services.errors import Refusal
 from konektor.services.executor.definition import ToolDefinition
@@ -94,8 +93,4 @@ _PAGES: list[tuple[str, MemberView, str]] = [
 
 @admin.register(Tool)
 class ToolAdmin(WorkspaceAdmin):
-    def get_urls(self) -> list[URLPattern]:
-        guarded = for_members(Scope.CONFIGURE)
-        return [
-            path(route, guarded(view), name=f"tools_tool_{name}") for route, view, name in _PAGES
-        ]
+    pages = _PAGES
