@@ -88,7 +88,9 @@ def _resolve(scope: Scope) -> ResolverMatch:
     if "\x00" not in scope["path"]:
         with suppress(Resolver404):
             match = get_resolver().resolve(scope["raw_path"].decode("latin-1"))
-            match.kwargs |= {name: unquote(part) for name, part in match.captured_kwargs.items()}
+            match.kwargs |= {
+                name: unquote(part) for name, part in match.kwargs.items() if isinstance(part, str)
+            }
             return match
     raise Missing("address in this API. Addresses have no trailing slash")
 
