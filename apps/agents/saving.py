@@ -15,14 +15,14 @@ from apps.tools.models import Tool
 from apps.workspaces import audit, outbox
 from apps.workspaces.access import Actor, fetch
 from apps.workspaces.api.errors import validated
-from apps.workspaces.api.serializers import SectorField
+from apps.workspaces.api.serializers import SectorField, ShortListField
 from apps.workspaces.models import Scope
 from konektor.services.errors import Conflict, Missing, Refusal
 from konektor.services.executor.cutting import shorten
 
 
 class AgentSerializer(serializers.ModelSerializer[Agent]):
-    tools = serializers.ListField(child=serializers.CharField(), max_length=1_000, required=False)
+    tools = ShortListField(child=serializers.CharField(), max_length=1_000, required=False)
     all_tools = serializers.BooleanField(
         required=False, help_text="Every enabled tool, later ones too. Giving `tools` turns it off."
     )

@@ -80,3 +80,17 @@ def test_a_mistake_is_named_and_changes_nothing(set_up, text, code, words):
 
     assert (refusal(refused), export(set_up)) == (code, before)
     assert words in refused.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("- a\n" * 300_000, "200,000 values"),
+        ("[" + "a, " * 3_000_000 + "]", "200,000 values"),
+        ("\n" * 5_000_000, "1,000,000 lines"),
+        ("[" * 2_000, "64 levels"),
+        ("agents:\n" + "".join(f"  a{n}:\n" for n in range(2_001)), "2,000 entries"),
+    ],
+)
+def test_a_dense_file_is_refused_by_the_limit_that_it_passes(team, text, words):
+    assert words in ok(apply(team, text), 400)["detail"]

@@ -23,6 +23,8 @@ from apps.workspaces.access import Actor
 from apps.workspaces.models import Scope
 from konektor.services.errors import Refusal
 
+MOST_ENTRIES = 2_000  # All are saved in one transaction.
+
 Steps = dict[Path, Callable[[], object]]
 
 
@@ -115,6 +117,9 @@ class _Run:
                     self.document.note((section, name), f"“{name}” is here twice. Keep one.")
                 seen.add(identity)
                 entries[section, name] = value
+        if len(entries) > MOST_ENTRIES:
+            detail = f"A file has at most {MOST_ENTRIES:,} entries. Split it, and apply each part."
+            raise Mistaken([Mistake(1, 1, detail)])
         return entries
 
     def _settings(self, path: Path, value: Any) -> dict[str, Any]:

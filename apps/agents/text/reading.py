@@ -20,6 +20,12 @@ Place = tuple[int, int]
 
 # What YAML forbids, or takes for a line break where an editor shows none.
 UNWRITABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
+# Each costs memory, however few bytes it takes.
+MOST_LINES = 1_000_000
+MOST_VALUES = 200_000
+
+_TIGHT_COMMENT = re.compile(r"[ \t]+#[^\s#]")
+_TOO_DEEP = f"This is nested over {jsontext.MAX_DEPTH} levels deep."
 _NULLS = ("", "~", "null", "Null", "NULL")
 _QUOTE_IT = 'If it is meant as text, put it in "quotes".'
 
@@ -97,7 +103,10 @@ def decoded(data: bytes) -> str:
 
 
 def lines_of(text: str) -> list[str]:
-    return re.split(r"\r\n?|\n", text.removeprefix("\ufeff"))
+    lines = re.split(r"\r\n?|\n", text.removeprefix("\ufeff"), maxsplit=MOST_LINES)
+    if len(lines) > MOST_LINES:
+        raise Mistaken([Mistake(len(lines), 1, f"A text has at most {MOST_LINES:,} lines.")])
+    return lines
 
 
 def read(text: str) -> Document:
@@ -138,7 +147,9 @@ class _Reader:
     def _value(self, event: Any, path: Path) -> Any:
         kind, place = type(event).__name__, _place(event.start_mark)
         if len(path) >= jsontext.MAX_DEPTH:
-            raise Mistaken([Mistake(*place, f"This is nested over {len(path)} levels deep.")])
+            raise Mistaken([Mistake(*place, _TOO_DEEP)])
+        if len(self.document.keys) > MOST_VALUES:
+            raise Mistaken([Mistake(*place, f"A text has at most {MOST_VALUES:,} values.")])
         if event.anchor:
             self._refuse(path, place, f"Anchors (&) and aliases (*) cannot be used. {_QUOTE_IT}")
         elif event.tag and (event.tag, kind) != ("!env", "ScalarEvent"):
@@ -157,7 +168,7 @@ class _Reader:
             return event.value
         line, column = _place(event.end_mark)
         # `Order #5` would lose its end without a word.
-        if event.value and re.match(r"[ \t]+#[^\s#]", self.lines[line - 1][column - 1 :]):
+        if event.value and _TIGHT_COMMENT.match(self.lines[line - 1], column - 1):
             message = f"“#” starts a comment. If you mean one, put a space after it. {_QUOTE_IT}"
             self.document.note_at((line, column + 1), message)
         return None if event.value in _NULLS else Bare(event.value)
@@ -200,6 +211,8 @@ def _syntax(error: Any, lines: list[str]) -> list[Mistake]:
     is_flow = "flow" in (error.context or "")
     line, column = _place(error.context_mark if unclosed or is_flow else error.problem_mark)
     line = min(line, len(lines))
+    if "nesting depth" in error.problem:
+        return [Mistake(line, column, _TOO_DEEP)]
     if re.match(r" *\t", lines[line - 1]):
         return [
             Mistake(number, tab.end(), "Indent with spaces, not tabs.")

@@ -4,13 +4,14 @@ from rest_framework import serializers
 
 from apps.inbox.webhooks.models import DeliveryStatus, EventType, Webhook
 from apps.inbox.webhooks.posting import LONGEST_URL, checked_url
+from apps.workspaces.api.serializers import ShortListField
 from apps.workspaces.fields import secret_hint
 
 
 class WebhookSerializer(serializers.Serializer[Any]):
     id = serializers.UUIDField(read_only=True)
     url = serializers.CharField(max_length=LONGEST_URL)
-    events = serializers.ListField(
+    events = ShortListField(
         child=serializers.ChoiceField(EventType.values),
         allow_empty=False,
         default=EventType.values,

@@ -9,6 +9,7 @@ from rest_framework import serializers
 
 from apps.inbox.widget.models import Widget
 from apps.inbox.widget.texts import LONGEST_TEXT, TEXTS
+from apps.workspaces.api.serializers import ShortListField
 from apps.workspaces.fields import secret_hint
 from konektor.services.errors import Refusal
 from konektor.services.net.egress import origin_of, parse_url
@@ -20,7 +21,7 @@ _ORIGIN = re.compile(r"https?://([\w-]+(\.[\w-]+)*|\[[\da-f:]+\]):\d+")
 
 class WidgetSerializer(serializers.Serializer[Any]):
     enabled = serializers.BooleanField()
-    origins = serializers.ListField(
+    origins = ShortListField(
         child=serializers.CharField(max_length=2_000, allow_blank=True),
         max_length=MOST_ORIGINS,
         help_text="The sites that may show it, such as `shop.example`.",

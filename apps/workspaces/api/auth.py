@@ -10,7 +10,8 @@ from apps.workspaces.keys import authenticate
 def actor_from_headers(headers: Mapping[str, str]) -> Actor:
     scheme, _, token = headers.get("authorization", "").strip().partition(" ")
     secret = headers.get("x-api-key") or (token if scheme.lower() == "bearer" else "")
-    return authenticate(secret.strip(), headers.get("x-tenant-id", "").strip())
+    # A key has no spaces, and is often pasted with “Bearer” into a field that adds its own.
+    return authenticate(secret.strip().rpartition(" ")[2], headers.get("x-tenant-id", "").strip())
 
 
 class KeyAuthentication(BaseAuthentication):

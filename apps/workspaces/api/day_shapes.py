@@ -5,6 +5,7 @@ from typing import Any
 
 from rest_framework import serializers
 
+from apps.workspaces.api.serializers import ShortListField
 from konektor.services.opening_hours import CLOSED_DATES, WEEKDAYS, tidy_span
 
 MOST_SPANS = 8
@@ -24,9 +25,9 @@ class HoursSerializer(serializers.Serializer[Any]):
 
     def get_fields(self) -> dict[str, Any]:
         a_date = serializers.DateField(error_messages={"invalid": "Write dates like 2027-12-25."})
-        dates = serializers.ListField(child=a_date, max_length=MOST_CLOSED_DATES, default=list)
+        dates = ShortListField(child=a_date, max_length=MOST_CLOSED_DATES, default=list)
         return {
-            day: serializers.ListField(child=SpanField(), max_length=MOST_SPANS, default=list)
+            day: ShortListField(child=SpanField(), max_length=MOST_SPANS, default=list)
             for day in WEEKDAYS
         } | {CLOSED_DATES: dates}
 

@@ -1,6 +1,7 @@
 """Every error leaves the API as {"code", "detail"}, with "fields" on a 400."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from rest_framework import exceptions
@@ -10,6 +11,8 @@ from rest_framework.serializers import Serializer
 from apps.workspaces.runtime.database import DatabaseDown
 from apps.workspaces.runtime.process import log
 from konektor.services.errors import Refusal, TooMany
+
+MOST_FIELDS = 20  # Named in one error.
 
 
 def validated(serializer: Serializer[Any], data: Any) -> dict[str, Any]:
@@ -37,7 +40,7 @@ def as_refusal(error: Exception) -> Refusal:
     if isinstance(error, Refusal):
         return error
     if isinstance(error, exceptions.ValidationError):
-        fields = dict(_flatten(error.detail, ""))
+        fields = dict(islice(_flatten(error.detail, ""), MOST_FIELDS))
         detail = " ".join(f"{name}: {' '.join(problems)}" for name, problems in fields.items())
         return Refusal("invalid", detail, fields=fields)
     if isinstance(error, exceptions.APIException):

@@ -12,6 +12,19 @@ MOST_CUSTOMER_VALUES = 32
 MOST_SECTORS = 50
 
 
+class ShortListField(serializers.ListField):
+    """DRF would check every item before it counts them."""
+
+    def __init__(self, *, max_length: int = 50, **options: Any) -> None:
+        super().__init__(max_length=max_length, **options)
+        self._most = max_length
+
+    def run_child_validation(self, data: Any) -> Any:
+        if len(data) > self._most:
+            self.fail("max_length", max_length=self._most)
+        return super().run_child_validation(data)
+
+
 class SectorField(serializers.CharField):
     def __init__(self, **options: Any) -> None:
         super().__init__(max_length=50, allow_blank=True, allow_null=True, **options)
@@ -47,7 +60,7 @@ class CustomerField(serializers.DictField):
 class KeySerializer(serializers.Serializer[Any]):
     id = serializers.UUIDField(read_only=True)
     name = serializers.CharField(max_length=100)
-    scopes = serializers.ListField(child=serializers.ChoiceField(Scope.values), min_length=1)
+    scopes = ShortListField(child=serializers.ChoiceField(Scope.values), min_length=1)
     environment = serializers.ChoiceField(Environment.values, default=Environment.PROD.value)
     sector = SectorField(default="")
     customer = CustomerField(required=False, allow_null=True)
@@ -59,7 +72,7 @@ class IssuedKeySerializer(KeySerializer):
     key = serializers.CharField(help_text="Shown only this once.")
 
 
-class SectorsField(serializers.ListField):
+class SectorsField(ShortListField):
     def __init__(self, **options: Any) -> None:
         options.setdefault("help_text", "Empty means all.")
         super().__init__(child=SectorField(), max_length=MOST_SECTORS, **options)

@@ -1,4 +1,4 @@
-"""How REST reads ids and cursors from an address."""
+"""How REST reads ids, cursors, filters and long lists."""
 
 from urllib.parse import quote
 
@@ -42,3 +42,11 @@ def test_a_blank_filter_is_no_filter(team, path):
     blank = dict.fromkeys(["tool", "status", "since", "origin", "period"], "")
 
     assert team.get(path, params=blank).status_code == 200
+
+
+def test_a_long_list_of_mistakes_gets_a_short_answer(team):
+    too_long = ok(team.post("/keys", {"name": "A", "scopes": [1] * 300_000}), 400)
+    all_wrong = ok(team.post("/agents", {"slug": "a", "tools": [None] * 1_000}), 400)
+
+    assert too_long["fields"] == {"scopes": ["Ensure this field has no more than 50 elements."]}
+    assert len(all_wrong["fields"]) == 20
