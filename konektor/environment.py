@@ -29,7 +29,9 @@ _DATABASE_OPTIONS: dict[str, dict[str, Any]] = {
         "transaction_mode": "IMMEDIATE",
         "timeout": 20,
         "cached_statements": 512,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        # Without temp_store, each savepoint's journal would spill into a file.
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; "
+        "PRAGMA temp_store=MEMORY; PRAGMA wal_autocheckpoint=4000",
     },
     "django.db.backends.postgresql": {
         "connect_timeout": 5,
