@@ -10,7 +10,7 @@ from konektor.demo.stage import set_stage
 from konektor.services.errors import Refusal
 
 
-def main(arguments: list[str]) -> None:
+def main(arguments: tuple[str, ...]) -> None:
     parser = argparse.ArgumentParser("konektor demo", description="Try Konektor on a sample shop.")
     parser.add_argument("--port", type=int, default=8000, help="0 picks a free one.")
     port = parser.parse_args(arguments).port
