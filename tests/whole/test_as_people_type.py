@@ -154,7 +154,9 @@ def test_a_pasted_bearer_is_sent_once(team, shop, model, pasted):
 @pytest.mark.parametrize(
     ("header", "written"),
     [
+        ("X-API-Key", "Bearer {}"),
         ("Authorization", "bearer  {}"),
+        ("Authorization", "Bearer Bearer {}"),
     ],
 )
 def test_our_own_key_with_a_pasted_bearer(team, header, written):
@@ -166,7 +168,7 @@ def test_names_find_their_tool_agent_and_conversation(team, shop):
     team.add_stock(name="Café stock")
     team.say("Hello", "josé 1", customer={"id": "7", "email": "ana@shop.example"})
 
-    for name in (" Café stock\n", "cafe_stock"):
+    for name in (" Café stock\n", "café STOCK", "Cafe\u0301 stock"):
         assert ok(team.call(name, {"code": "A"}))["status"] == "succeeded", name
     team.say("Again", " josé 1 ", agent=" default ", customer={"id": " 7 "})
     found = ok(team.post("/customer-data/export", {"email": " ANA@Shop.Example\n"}))

@@ -169,7 +169,9 @@ def _files(*sizes):
         ("/agents", {"slug": "a", "name": "A", "instructions": "x" * 900_000}, "20,?000"),
         ("/agents/default/compile", {"text": oversized.aliases()}, "aliases"),
         ("/configuration", {"text": oversized.aliases()}, "aliases"),
-        ("/configuration", {"text": "[" * 10 * MB}, "nest"),
+        ("/configuration", {"text": "[" * 10 * MB}, "64"),
+        ("/configuration", {"text": "- a\n" * 3 * MB}, "1,000,000 lines"),
+        ("/keys", {"name": "A", "scopes": [1] * 300_000}, "scopes"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

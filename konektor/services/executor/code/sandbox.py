@@ -143,7 +143,7 @@ class Program:
             if stop.expired():
                 raise _printed_too_much() from None
             raise Refusal("code_busy", "Too much code is running at once. Try again.") from None
-        if stop.when() is not None:
+        if stop.when() is not None:  # It ended before it could be stopped.
             raise _printed_too_much()
         return step
 
