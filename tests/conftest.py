@@ -2,7 +2,6 @@
 
 import logging
 import os
-import shutil
 import threading
 
 import pytest
@@ -10,6 +9,7 @@ from django.conf import settings
 
 from tests.support.fake_model import FakeModel
 from tests.support.http_server import FakeServer
+from tests.support.services import program
 from tests.support.waiting import eventually
 
 
@@ -79,10 +79,7 @@ def team(new_team):
 
 @pytest.fixture(scope="session")
 def chromium():
-    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("chrome")
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH.")
-    return path
+    return program("chromium", "chromium-browser", "chrome")
 
 
 @pytest.fixture

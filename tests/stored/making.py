@@ -10,7 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 from tests.stored.outside import ENVELOPE, SECRETS, Outside
-from tests.support.api import ok
+from tests.support.api import PASSWORD, ok
 from tests.support.fake_model import use
 from tests.support.http_server import Reply
 from tests.support.process import ROOT, Installation
@@ -18,6 +18,7 @@ from tests.support.tools import parameter
 from tests.support.waiting import eventually
 
 RELEASES = Path(__file__).with_name("releases")
+VERSION = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
 FIRST_PORT = 19_410  # Below the ports that systems hand out by themselves.
 PORTS_EACH = 10
 A_CENTURY = 100 * 365 * 86_400
@@ -137,8 +138,7 @@ def keep(home, folder, facts):
 
 
 def main():
-    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
-    earlier = [file for file in RELEASES.glob("*/facts.json") if file.parent.name != version]
+    earlier = [file for file in RELEASES.glob("*/facts.json") if file.parent.name != VERSION]
     first_port = FIRST_PORT + PORTS_EACH * len(earlier)
     with tempfile.TemporaryDirectory() as home, Outside(first_port) as outside:
         server = Installation(Path(home), *outside.servers)
@@ -146,11 +146,11 @@ def main():
         api = server.create_workspace()
         try:
             server.start()
-            facts = fill(api, outside) | {"first_port": first_port}
+            facts = fill(api, outside) | {"first_port": first_port, "password": PASSWORD}
         finally:
             server.stop(signal.SIGTERM)
-        keep(server.home, RELEASES / version, facts)
-    print(f"Commit {(RELEASES / version).relative_to(ROOT)}.")
+        keep(server.home, RELEASES / VERSION, facts)
+    print(f"Commit {(RELEASES / VERSION).relative_to(ROOT)}.")
 
 
 if __name__ == "__main__":

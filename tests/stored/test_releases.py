@@ -2,22 +2,19 @@
 
 import json
 import shutil
-import tomllib
-from contextlib import closing
-from pathlib import Path
 
 import pytest
 from standardwebhooks import Webhook
 
+from tests.stored.making import RELEASES, VERSION
 from tests.stored.outside import OWNER, SECRETS, Outside
-from tests.support.api import Api, ok
+from tests.support.api import Api, http_client, ok, sign_in
 from tests.support.inbox import Page
-from tests.support.people_pages import Visitor
-from tests.support.process import ROOT, Installation
+from tests.support.process import Installation
 from tests.support.token_server import CLIENT_SECRET
 from tests.support.waiting import eventually
 
-RELEASES = sorted(file.parent for file in Path(__file__).parent.glob("releases/*/facts.json"))
+STORED = sorted(file.parent for file in RELEASES.glob("*/facts.json"))
 
 
 def like(stored, now):
@@ -33,9 +30,8 @@ def check_pages(url, facts):
     def ids(path):
         return [row["id"] for row in facts["answers"][path]["results"]]
 
-    owner = Visitor(url)
-    with closing(owner.http):
-        owner.sign_in(OWNER)
+    with http_client(url) as owner:
+        sign_in(owner, OWNER, facts["password"])
         for address in [
             *("/admin/", "/admin/tools/tool/", "/admin/agents/agent/", "/admin/activity/call/"),
             *(f"/admin/tools/tool/{tool}/change/" for tool in ids("/tools")),
@@ -44,8 +40,8 @@ def check_pages(url, facts):
             *(f"/inbox/cards/{card}/" for card in ids("/approvals")),
         ]:
             assert owner.get(address).status_code == 200, address
-        assert "$12.50" in Page(owner.http, f"/inbox/cards/{facts['card']}/").cards[0]
-        assert Page(owner.http, q="enamel").names == ["Ana Pérez"]
+        assert "$12.50" in Page(owner, f"/inbox/cards/{facts['card']}/").cards[0]
+        assert Page(owner, q="enamel").names == ["Ana Pérez"]
 
 
 def check_reads(api, outside):
@@ -79,7 +75,7 @@ def check_approval(api, outside, facts):
     assert event["type"] == "approval.closed"
 
 
-@pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+@pytest.mark.parametrize("release", STORED, ids=lambda release: release.name)
 def test_its_database_opens_and_its_card_is_sent_once(release, tmp_path):
     facts = json.loads((release / "facts.json").read_text())
     with Outside(facts["first_port"]) as outside:
@@ -99,6 +95,4 @@ def test_its_database_opens_and_its_card_is_sent_once(release, tmp_path):
 
 
 def test_this_release_has_left_its_database():
-    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
-
-    assert version in [release.name for release in RELEASES], "Run `make stored-data`."
+    assert RELEASES / VERSION in STORED, "Run `make stored-data`."

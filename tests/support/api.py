@@ -4,12 +4,22 @@ import ssl
 
 import httpx
 
+PASSWORD = "correct horse battery staple"
 WAIT = {"Prefer": "wait=20"}
 _TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Loading the usual roots would slow every test.
 
 
 def http_client(base_url, **options):
     return httpx.Client(base_url=base_url, timeout=30, trust_env=False, verify=_TLS, **options)
+
+
+def sign_in(client, address, password=PASSWORD):
+    """From then on, the client sends its CSRF token as a header."""
+    token = client.get("/admin/login/").cookies["csrftoken"]
+    form = {"username": address, "password": password, "next": "/admin/"}
+    signed = client.post("/admin/login/", data=form, headers={"X-CSRFToken": token})
+    assert signed.status_code == 302, signed.text
+    client.headers["X-CSRFToken"] = client.cookies["csrftoken"]
 
 
 def ok(response, status=200):

@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 from cryptography.fernet import Fernet
 
-from tests.support.api import Api, http_client
+from tests.support.api import PASSWORD, Api, http_client
 from tests.support.services import free_port
 from tests.support.waiting import eventually
 
@@ -43,7 +43,7 @@ def cluster_variables(database_url, redis_url):
 
 def new_workspace_key(env, slug="shop"):
     command = [KONEKTOR, "createworkspace", slug, "--owner", f"owner@{slug}.example"]
-    env = env | {"KONEKTOR_OWNER_PASSWORD": "correct horse battery staple"}
+    env = env | {"KONEKTOR_OWNER_PASSWORD": PASSWORD}
     done = subprocess.run(command, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout.splitlines()[-1])["api_key"]

@@ -20,10 +20,11 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def program(name):
+def program(name, *other_names):
     """Its path. Without it a test skips, or in CI fails."""
     debian = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
-    path = str(debian[-1]) if debian else shutil.which(name) or shutil.which(name, path="/usr/sbin")
+    places = [*debian[-1:], name, f"/usr/sbin/{name}", *other_names]
+    path = next(filter(None, map(shutil.which, map(str, places))), None)
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed.")
     return path

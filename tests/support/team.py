@@ -7,11 +7,10 @@ from apps.workspaces.access import Actor
 from apps.workspaces.creation import create_user, create_workspace
 from apps.workspaces.keys import issue_key
 from apps.workspaces.models import Membership, Scope
-from tests.support.api import Api, http_client, ok
+from tests.support.api import PASSWORD, Api, http_client, ok, sign_in
 from tests.support.fake_model import use
 from tests.support.tools import refund_tool, stock_tool
 
-PASSWORD = "correct horse battery staple"
 MODEL_KEY = "model-key-0123456789abcdef"
 
 
@@ -47,15 +46,9 @@ class Team(Api):
         return user
 
     def signed_in(self, user=None):
-        """An HTTP client with that user's session, which sends its CSRF token as a header."""
+        """An HTTP client with that user's session."""
         client = self._clients.enter_context(closing(http_client(self.url)))
-        client.get("/admin/login/")
-        form = {"username": (user or self.owner).email, "password": PASSWORD, "next": "/admin/"}
-        signed = client.post(
-            "/admin/login/", data=form, headers={"X-CSRFToken": client.cookies["csrftoken"]}
-        )
-        assert signed.status_code == 302, signed.text
-        client.headers["X-CSRFToken"] = client.cookies["csrftoken"]
+        sign_in(client, (user or self.owner).email)
         return client
 
     def set_limits(self, **limits):

@@ -16,13 +16,13 @@ from pathlib import Path
 import lxml.html
 
 from scripts.demo_process import read_welcome
-from tests.support.api import Api, http_client, ok
+from tests.support.api import PASSWORD, Api, http_client, ok, sign_in
 from tests.support.process import ROOT, is_healthy
 from tests.support.services import free_port
 from tests.support.waiting import eventually
 
 PACKAGES = ("konektor", "apps", "templates")
-OWNER, PASSWORD = "owner@shop.example", "correct horse battery staple"
+OWNER = "owner@shop.example"
 CURL = """curl https://api.shop.example/orders -H 'Accept: text/csv' -d "note=a b" -G"""
 PAGES = (
     "/admin/",
@@ -105,9 +105,7 @@ def is_up(process, url):
 
 def check_pages(url, address, password):
     with http_client(url) as client:
-        token = client.get("/admin/login/").cookies["csrftoken"]
-        form = {"username": address, "password": password, "csrfmiddlewaretoken": token}
-        assert client.post("/admin/login/", data=form).status_code == 302
+        sign_in(client, address, password)
         assets = {"/static/widget/widget.js"}
         for path in PAGES:
             page = lxml.html.fromstring(client.get(path).raise_for_status().text)
