@@ -17,3 +17,4 @@ class InboxConfig(AppConfig):
         import_module("apps.inbox.notifications.sending")
         import_module("apps.inbox.notifications.admin")
         import_module("apps.inbox.widget.admin")
+        import_module("apps.inbox.widget.configuration")

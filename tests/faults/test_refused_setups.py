@@ -56,3 +56,9 @@ def test_another_encryption_key(cluster):
     other = {"KONEKTOR_ENCRYPTION_KEYS": Fernet.generate_key().decode()}
 
     assert "back into KONEKTOR_ENCRYPTION_KEYS" in refusal_of(cluster.env | other, "worker")
+
+
+def test_another_secret_key(cluster):
+    other = {"KONEKTOR_SECRET_KEY": Fernet.generate_key().decode()}
+
+    assert "has another KONEKTOR_SECRET_KEY" in refusal_of(cluster.env | other, "worker")

@@ -106,12 +106,20 @@ def called(server, **changes):
         ("/admin/tools/import/", 30),
     ],
 )
-def test_a_body_of_no_stated_length(server, path, megabytes):
+def test_a_body_of_no_stated_length(server, owner, path, megabytes):
     body = repeat(b" " * MB, megabytes + 10)
+    client = owner if path.startswith(("/admin/", "/inbox/")) else server.api.http
 
-    response = server.api.http.post(server.url + path, content=body)
+    assert f"{megabytes} MB" in said(client.post(server.url + path, content=body), 413)
 
-    assert f"{megabytes} MB" in said(response, 413)
+
+@pytest.mark.parametrize("cookie", ["", "sessionid=" + "a" * 32])
+def test_a_stranger_cannot_send_a_page_a_large_body(server, cookie):
+    address, body = f"{server.url}/admin/tools/import/", repeat(b" " * MB, 3)
+
+    response = server.api.http.post(address, content=body, headers={"Cookie": cookie})
+
+    assert "1 MB" in said(response, 413)
 
 
 @pytest.mark.parametrize("depth", [65, 400_000])

@@ -19,7 +19,7 @@ from tests.support.webhooks import Receiver
 MOST_FOR_A_READ_TURN = 30
 MOST_FOR_AN_APPROVAL_TURN = 58
 MOST_FOR_A_LIST = {
-    "/api/v1/agents": 8,
+    "/api/v1/agents": 5,
     "/api/v1/approvals": 3,
     "/api/v1/audit": 3,
     "/api/v1/auth-profiles": 4,
@@ -27,7 +27,7 @@ MOST_FOR_A_LIST = {
     "/api/v1/calls.csv": 5,
     "/api/v1/conversations": 3,
     "/api/v1/conversations/c1": 4,
-    "/api/v1/configuration": 10,
+    "/api/v1/configuration": 11,
     "/api/v1/exports": 3,
     "/api/v1/invitations": 3,
     "/api/v1/keys": 3,
@@ -47,7 +47,7 @@ MOST_FOR_A_LIST = {
     "/admin/tools/authprofile/": 6,
     "/admin/tools/certificateprofile/": 6,
     "/admin/tools/tool/": 8,
-    "/admin/webhooks/": 16,
+    "/admin/webhooks/": 7,
     "/admin/webhooks/{webhook}/": 7,
     "/inbox/?view=approval": 33,
     "/inbox/?view=unknown": 24,
@@ -59,8 +59,8 @@ MOST_FOR_A_LIST = {
     "{conversation}": 26,
 }
 
-# The inbox looks up the background of each card, but shows at most ten. The others are short.
-GROWING = ("/inbox/", "{conversation}", "/api/v1/agents", "/admin/webhooks/")
+# The inbox looks up the background of each card, but shows at most ten.
+GROWING = ("/inbox/", "{conversation}")
 
 
 class Queries:

@@ -55,8 +55,8 @@ class Row:
 
 def calls_in(actor: Actor, view: View, limit: int, after: UUID = FIRST_ID) -> list[Call]:
     """Oldest first: the nearest deadline leads, and a new card pushes no other one down."""
-    where = {"workspace_id": actor.workspace.pk, "id__gt": after}
-    return rows.select(Call, _of_calls(actor, view), order_by="id", limit=limit, **where)
+    wanted, ours = _of_calls(actor, view), actor.workspace.pk
+    return rows.select(Call, wanted, workspace_id=ours, id__gt=after, order_by="id", limit=limit)
 
 
 def conversations_of(calls: list[Call]) -> dict[UUID | None, Conversation]:

@@ -23,4 +23,5 @@ async def inbox(scope: Scope, receive: Receive, send: Send) -> None:
     await socket(scope, receive, send)
 
 
-sockets = URLRouter([path("ws/inbox", inbox), widget_route, re_path("", Closed.as_asgi())])
+inbox_route = path("ws/inbox", inbox)  # type: ignore[arg-type]
+sockets = URLRouter([inbox_route, widget_route, re_path("", Closed.as_asgi())])

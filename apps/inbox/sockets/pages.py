@@ -49,9 +49,10 @@ class PageSocket(NoticeSocket):
 
     async def tell(self, notice: live.Notice) -> None:
         if self._wants_drawn(notice):
-            with suppress(DatabaseDown):  # Then the page loads the card when its turn comes.
-                return await self.send(await asyncio.shield(_drawn(notice, self.actor)))
-        return await super().tell(notice)
+            with suppress(*DatabaseDown):  # Then the page loads the card when its turn comes.
+                await self.send(await asyncio.shield(_drawn(notice, self.actor)))
+                return
+        await super().tell(notice)
 
     def _wants_drawn(self, notice: live.Notice) -> bool:
         # Whoever has said yes sees the card differently from everyone else.

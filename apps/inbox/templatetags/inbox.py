@@ -2,7 +2,6 @@ from datetime import datetime
 from typing import Any
 
 from django import template
-from django.http import HttpRequest
 from django.template.defaultfilters import date
 from django.utils import timezone
 
@@ -13,7 +12,6 @@ from apps.inbox.pages.lists import MOST_COUNTED
 from apps.tools.calls.card_facts import label_of
 from apps.tools.catalogue import catalogue_of
 from apps.workspaces.access import Actor
-from apps.workspaces.signed_in import actor_of
 from konektor.services import jsontext
 from konektor.services.executor import money
 
@@ -69,11 +67,6 @@ def pairs(values: Any) -> list[tuple[str, str]]:
     if not isinstance(values, dict):
         return []
     return [(name, as_text(value)) for name, value in values.items()]
-
-
-@register.filter
-def shown_values(call: Call, request: HttpRequest) -> Any:
-    return values_for(call, actor_of(request))
 
 
 @register.filter

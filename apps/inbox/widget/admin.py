@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from apps.agents.roster import roster_of
-from apps.inbox.widget import actions, configuration  # noqa: F401
+from apps.inbox.widget import actions
 from apps.inbox.widget.shapes import snippet, widget_json
 from apps.inbox.widget.texts import GROUPS, LONGEST_TEXT, TEXTS
 from apps.workspaces.access import Actor

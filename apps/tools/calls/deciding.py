@@ -42,7 +42,7 @@ def access_card(actor: Actor, card_id: str | UUID, *, lock: bool = False) -> App
     raise Missing("approval")
 
 
-@transaction.atomic(savepoint=False)
+@transaction.atomic
 def approve(
     actor: Actor,
     card_id: str | UUID,

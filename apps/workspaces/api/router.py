@@ -1,6 +1,5 @@
 """Serves /api/v1 without Django's middleware: keys need no session, cookie or CSRF token."""
 
-import asyncio
 import inspect
 import io
 from contextlib import suppress
@@ -22,6 +21,7 @@ from apps.workspaces.runtime.asgi import (
     headers_of,
     read_body,
     send_bytes,
+    until_hung_up,
 )
 from apps.workspaces.runtime.database import aside
 from konektor.services import jsontext
@@ -46,15 +46,10 @@ async def serve_api(scope: Scope, receive: Receive, send: Send) -> None:
 async def _stream(response: StreamingHttpResponse, receive: Receive, send: Send) -> None:
     headers = [(name.lower().encode(), value.encode()) for name, value in response.items()]
     await send({"type": "http.response.start", "status": response.status_code, "headers": headers})
-    hung_up = asyncio.ensure_future(receive())
-    try:
+    with until_hung_up(receive, send) as send_part:
         async for chunk in response:
-            if hung_up.done():
-                return
-            await send({"type": "http.response.body", "body": chunk, "more_body": True})
-        await send({"type": "http.response.body"})
-    finally:
-        hung_up.cancel()
+            await send_part({"type": "http.response.body", "body": chunk, "more_body": True})
+        await send_part({"type": "http.response.body"})
 
 
 async def _answer(scope: Scope, receive: Receive) -> Response | StreamingHttpResponse:

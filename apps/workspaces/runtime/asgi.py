@@ -1,7 +1,8 @@
 """Small ASGI pieces: bounded request bodies and plain answers."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from konektor.services.errors import Refusal
@@ -17,8 +18,6 @@ DRAINING = "draining"  # In the state of every request that reaches a stopping s
 
 # Pages that take files, by how their path starts. Every other body stops at 1 MB.
 large_bodies: dict[str, int] = {}
-# Each page costs a thread and a database connection while it is made.
-_page_threads = asyncio.Semaphore(32)
 
 
 class ClientLeft(Exception):
@@ -58,20 +57,18 @@ async def send_bytes(
     await send({"type": "http.response.body", "body": body})
 
 
-async def bounded(application: Application, scope: Scope, receive: Receive, send: Send) -> None:
-    """Django would spool a body of any size to disk before looking at it."""
-    path = scope["path"]
-    limit = next((size for start, size in large_bodies.items() if path.startswith(start)), MEGABYTE)
+@contextmanager
+def until_hung_up(receive: Receive, send: Send) -> Iterator[Send]:
+    """A `send` that ends the block. Uvicorn's own lets a long export run on with nobody reading."""
+    hung_up = asyncio.ensure_future(receive())
+
+    async def send_part(message: Mapping[str, Any]) -> None:
+        if hung_up.done():
+            raise ClientLeft
+        await send(message)
+
     try:
-        unread = [{"type": "http.request", "body": await read_body(receive, limit)}]
-    except ClientLeft:
-        return
-    except Refusal as refusal:
-        await send_bytes(send, refusal.status, refusal.detail.encode(), content_type=b"text/plain")
-        return
-
-    async def replay() -> Mapping[str, Any]:
-        return unread.pop() if unread else await receive()
-
-    async with _page_threads:
-        await application(scope, replay, send)
+        with suppress(ClientLeft):
+            yield send_part
+    finally:
+        hung_up.cancel()

@@ -66,7 +66,7 @@ def aside(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> asyncio
     """For lists and slow jobs: another thread, with a connection but no transaction."""
 
     def run() -> T:
-        _drop_if_dead()
+        drop_if_dead()
         try:
             return work(*args, **kwargs)
         except DatabaseDown:
@@ -101,7 +101,7 @@ def _serve(waiting: queue.SimpleQueue[_Unit], largest: int) -> None:
             batch.append(waiting.get())
         _here.remembered = {}
         try:
-            _drop_if_dead()
+            drop_if_dead()
             _commit(batch)
         except Exception as error:
             for each in batch:
@@ -113,7 +113,7 @@ def _serve(waiting: queue.SimpleQueue[_Unit], largest: int) -> None:
             loop.call_soon_threadsafe(_resolve, batch)
 
 
-def _drop_if_dead() -> None:
+def drop_if_dead() -> None:
     """So that a restart of PostgreSQL costs an idle thread no failure."""
     idle, _here.last_used = time.monotonic() - _here.last_used, time.monotonic()
     if idle > CHECK_AFTER_IDLE_SECONDS and connection.connection and not connection.is_usable():

@@ -3,7 +3,7 @@
 import fcntl
 import hashlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 
 from django.conf import settings
@@ -14,6 +14,10 @@ from django.db import DEFAULT_DB_ALIAS, connection, connections
 _ALONE = (
     "another Konektor is already running on this database. Stop it first. To run several "
     "processes, give all of them the same DATABASE_URL (PostgreSQL) and REDIS_URL."
+)
+_OTHER_KEY = (
+    "a running process of this cluster has another KONEKTOR_SECRET_KEY, so people would be signed "
+    "out at random. Give all of them the same one. To change it, stop them all first."
 )
 
 
@@ -38,6 +42,25 @@ def serving() -> Iterator[None]:
     with _held("serve", shared=bool(settings.KONEKTOR_REDIS_URL)) as got:
         if not got:
             raise ImproperlyConfigured(_ALONE)
+        with _one_secret_key() if settings.KONEKTOR_REDIS_URL else nullcontext():
+            yield
+
+
+@contextmanager
+def _one_secret_key() -> Iterator[None]:
+    """Each process holds a lock that is named after its key, and looks for a different one."""
+    kind, ours = (_number((name,)) % 2**31 for name in ("secret key", settings.SECRET_KEY))
+    with closing(connections.create_connection(DEFAULT_DB_ALIAS)) as own:
+        with own.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_lock_shared(%s::int, %s::int)", [kind, ours])
+            cursor.execute(
+                "SELECT 1 FROM pg_locks JOIN pg_database ON pg_database.oid = database"
+                " WHERE datname = current_database() AND locktype = 'advisory'"
+                " AND objsubid = 2 AND classid = %s::oid AND objid <> %s::oid",
+                [kind, ours],
+            )
+            if cursor.fetchone():
+                raise ImproperlyConfigured(_OTHER_KEY)
         yield
 
 

@@ -1,0 +1,91 @@
+"""Serves Django's pages, with their middleware, on long-lived threads.
+
+The stock ASGI handler starts a thread and opens a database connection for each request, and
+crosses between the event loop and that thread twice for each middleware.
+"""
+
+import asyncio
+import io
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+
+from django.conf import settings
+from django.contrib.auth import SESSION_KEY
+from django.core.handlers.asgi import ASGIHandler, ASGIRequest
+from django.db import connection
+from django.http import parse_cookie
+from django.http.response import HttpResponseBase
+
+from apps.workspaces.runtime.asgi import (
+    MEGABYTE,
+    ClientLeft,
+    Receive,
+    Scope,
+    Send,
+    headers_of,
+    large_bodies,
+    read_body,
+    send_bytes,
+    until_hung_up,
+)
+from apps.workspaces.runtime.database import aside, drop_if_dead
+from apps.workspaces.runtime.trail import fresh_context
+from konektor.services.errors import Refusal
+
+WARM_THREADS = 2  # These keep their connections. PostgreSQL has only so many.
+SPARE_THREADS = 30
+
+
+class PageHandler(ASGIHandler):
+    def __init__(self, request_class: type[ASGIRequest]) -> None:
+        self.request_class = request_class
+        self.load_middleware(is_async=False)
+        self._warm = ThreadPoolExecutor(WARM_THREADS, thread_name_prefix="page")
+        self._spare = ThreadPoolExecutor(SPARE_THREADS, thread_name_prefix="spare page")
+        self._warm_ones = asyncio.Semaphore(WARM_THREADS)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:  # type: ignore[override]
+        try:
+            body = await read_body(receive, await _largest_body(scope))
+        except ClientLeft:
+            return
+        except Refusal as refusal:
+            text = refusal.detail.encode()
+            await send_bytes(send, refusal.status, text, content_type=b"text/plain")
+            return
+        response = await self._on_a_thread(scope, body)
+        with until_hung_up(receive, send) as send_part:
+            await self.send_response(response, send_part)
+
+    async def _on_a_thread(self, scope: Scope, body: bytes) -> HttpResponseBase:
+        run, respond = asyncio.get_running_loop().run_in_executor, fresh_context().run
+        if self._warm_ones.locked():
+            return await run(self._spare, respond, self._respond, scope, body, False)
+        async with self._warm_ones:
+            return await run(self._warm, respond, self._respond, scope, body, True)
+
+    def _respond(self, scope: Scope, body: bytes, stay_connected: bool) -> HttpResponseBase:
+        request, refusal = self.create_request(scope, io.BytesIO(body))
+        if request is None:
+            assert refusal
+            return refusal
+        drop_if_dead()
+        try:
+            return self.get_response(request)
+        finally:
+            request.close()
+            if connection.errors_occurred or not stay_connected:
+                connection.close()
+
+
+async def _largest_body(scope: Scope) -> int:
+    """A stranger gets no more than a megabyte of our memory."""
+    sizes = [size for start, size in large_bodies.items() if scope["path"].startswith(start)]
+    if sizes and scope["method"] == "POST" and await aside(_is_signed_in, scope):
+        return sizes[0]
+    return MEGABYTE
+
+
+def _is_signed_in(scope: Scope) -> bool:
+    key = parse_cookie(headers_of(scope).get("cookie", "")).get(settings.SESSION_COOKIE_NAME)
+    return SESSION_KEY in import_module(settings.SESSION_ENGINE).SessionStore(key)
