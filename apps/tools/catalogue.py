@@ -39,14 +39,18 @@ class Caller:
         return self.origin == Origin.AGENT and is_anonymous(self.customer)
 
 
-@dataclass(frozen=True)
 class LiveTool:
-    row: Tool
-    prepared: PreparedTool
+    """Without `prepared` it is the stored tool, which is prepared only once someone needs that."""
 
-    @property
-    def definition(self) -> ToolDefinition:
-        return self.prepared.definition
+    def __init__(self, row: Tool, prepared: PreparedTool | None = None) -> None:
+        self.row = row
+        self.definition: ToolDefinition = (prepared or row).definition
+        if prepared:
+            self.prepared = prepared
+
+    @cached_property
+    def prepared(self) -> PreparedTool:
+        return _prepared(self.row, self.row.updated_at)
 
     @cached_property
     def function(self) -> dict[str, Any]:
@@ -145,11 +149,7 @@ def folded(name: str) -> str:
 @per_revision
 def catalogue_of(workspace: Workspace) -> Catalogue:
     tools = Tool.objects.filter(workspace=workspace).order_by("pk")
-    return Catalogue({tool.pk: live_tool(tool) for tool in tools})
-
-
-def live_tool(tool: Tool) -> LiveTool:
-    return LiveTool(tool, _prepared(tool, tool.updated_at))
+    return Catalogue({tool.pk: LiveTool(tool) for tool in tools})
 
 
 @lru_cache(maxsize=2_048)

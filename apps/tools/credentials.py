@@ -68,9 +68,9 @@ def credentials_for(
     return Credentials(auth, secrets, certificate, tokens)
 
 
-def forget_token(owner_id: UUID) -> None:
+def forget_token(*owner_ids: UUID) -> None:
     """Call it where the workspace is revised too: that empties every process's memory."""
-    StoredToken.objects.filter(pk=owner_id).delete()
+    StoredToken.objects.filter(pk__in=owner_ids).delete()
 
 
 def references_to(profile: Profile) -> tuple[str, str]:

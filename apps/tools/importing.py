@@ -4,14 +4,13 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from django.db import transaction
-
+from apps.tools.checking import Submission
 from apps.tools.importers import read_import
 from apps.tools.importers.drafts import PLACEHOLDER_SERVER
 from apps.tools.importers.results import Candidate, Choice
 from apps.tools.importing_sources import Source, is_same_origin
 from apps.tools.models import Tool
-from apps.tools.saving import filled, save_tool
+from apps.tools.saving import changing_tools, filled, no_room, room_for_tools
 from apps.workspaces.access import Actor
 from apps.workspaces.models import Scope
 from konektor.services.errors import Refusal
@@ -143,19 +142,27 @@ def _moved(offer: Offer, base: str) -> str:
     return base.rstrip("/") + rest if rest else base
 
 
-@transaction.atomic
 def save_all(actor: Actor, picked: Sequence[Offer], shared: Shared) -> list[Tool]:
     """They start switched off. If one is refused, none is saved."""
+    if len(picked) > (room := room_for_tools(actor.workspace)):  # Before the slow part.
+        raise _about(picked[room].definition.name, no_room(actor.workspace))
+    submissions = [_submission(actor, offer, shared) for offer in picked]
     saved = []
-    for offer in picked:
-        tool = completed(offer, shared)
-        try:
-            if offer.candidate.needs_address and tool["url"].startswith(PLACEHOLDER_SERVER):
-                raise Refusal("address_refused", "Enter the address of your API.", field="url")
-            saved.append(save_tool(actor, tool))
-        except Refusal as refusal:
-            raise _about(tool["name"], _explained(refusal, offer, shared)) from None
+    with changing_tools(actor) as batch:
+        for offer, submission in zip(picked, submissions, strict=True):
+            try:
+                saved.append(batch.save(submission))
+            except Refusal as refusal:
+                raise _about(offer.definition.name, _explained(refusal, offer, shared)) from None
     return saved
+
+
+def _submission(actor: Actor, offer: Offer, shared: Shared) -> Submission:
+    tool = completed(offer, shared)
+    if offer.candidate.needs_address and tool["url"].startswith(PLACEHOLDER_SERVER):
+        refusal = Refusal("address_refused", "Enter the address of your API.", field="url")
+        raise _about(tool["name"], refusal)
+    return Submission(tool, actor.workspace.limits)
 
 
 def _explained(refusal: Refusal, offer: Offer, shared: Shared) -> Refusal:

@@ -1,14 +1,14 @@
 """Asking an MCP server for its tools, and saving those that staff tick."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from django.db import transaction
-
+from apps.tools.checking import Submission
 from apps.tools.credentials import credentials_for
 from apps.tools.models import Tool
-from apps.tools.saving import check_tool, save_tool
+from apps.tools.saving import changing_tools, check_tool
 from apps.workspaces.access import Actor
 from apps.workspaces.fields import new_id
 from apps.workspaces.models import Scope
@@ -99,19 +99,30 @@ def name_for(offered: Offered) -> str:
     return shorten(offered.pin.name, 128)
 
 
-@transaction.atomic
 def add_tools(
     actor: Actor, server: ToolDefinition, ticks: Sequence[Tick], *, enabled: bool
 ) -> list[Tool]:
     """All of them, or none."""
-    saved = []
+    submissions = []
     for tick in ticks:
         chosen = {"name": tick.name, "reads_only": tick.reads_only, "enabled": enabled}
-        try:
-            saved.append(save_tool(actor, tool_from(actor, server, tick.offered) | chosen))
-        except Refusal as refusal:
-            raise Refusal(refusal.code, f"{name_for(tick.offered)}: {refusal.detail}") from None
+        with _about(tick):
+            tool = tool_from(actor, server, tick.offered) | chosen
+        submissions.append(Submission(tool, actor.workspace.limits))
+    saved = []
+    with changing_tools(actor) as batch:
+        for tick, submission in zip(ticks, submissions, strict=True):
+            with _about(tick):
+                saved.append(batch.save(submission))
     return saved
+
+
+@contextmanager
+def _about(tick: Tick) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        raise Refusal(refusal.code, f"{name_for(tick.offered)}: {refusal.detail}") from None
 
 
 async def _try_pin(actor: Actor, definition: ToolDefinition, stored: Tool | None) -> Pin | None:

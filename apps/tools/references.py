@@ -1,7 +1,11 @@
 """A write names a read as its look-up. These checks keep that name pointing at a fitting tool."""
 
+from collections.abc import Mapping
+from uuid import UUID
+
 from apps.tools.models import Tool
 from apps.workspaces.models import Workspace
+from apps.workspaces.runtime import rows
 from konektor.services.errors import Refusal
 from konektor.services.executor.definition import ToolDefinition
 
@@ -20,7 +24,7 @@ def can_be_lookup(definition: ToolDefinition) -> bool:
 def check_lookup(workspace: Workspace, write: ToolDefinition) -> None:
     if write.lookup is None:
         return
-    read = Tool.objects.filter(workspace=workspace, name=write.lookup.tool).first()
+    read = rows.first(Tool, workspace_id=workspace.pk, name=write.lookup.tool)
     if read is None:
         raise Refusal(
             "unknown_tool", f"There is no tool called “{write.lookup.tool}”.", field="lookup.tool"
@@ -29,13 +33,18 @@ def check_lookup(workspace: Workspace, write: ToolDefinition) -> None:
         raise Refusal("invalid", problem, field="lookup.tool")
 
 
-def check_still_serves(stored: Tool, changed: ToolDefinition | None) -> None:
+def tools_with_lookups(workspace: Workspace) -> dict[UUID, ToolDefinition]:
+    tools = Tool.objects.filter(workspace=workspace).values_list("pk", "stored_definition")
+    return {key: ToolDefinition.model_validate(each) for key, each in tools if each.get("lookup")}
+
+
+def check_still_serves(
+    stored: Tool, changed: ToolDefinition | None, writes: Mapping[UUID, ToolDefinition]
+) -> None:
     """Refuses to delete, rename or reshape a read from under the writes that need it."""
-    others = Tool.objects.filter(workspace=stored.workspace_id).exclude(pk=stored.pk)
-    for settings in others.values_list("stored_definition", flat=True):
-        if (settings.get("lookup") or {}).get("tool") != stored.name:
-            continue  # Unparsed, since applying a file comes here for each of its tools.
-        other = ToolDefinition.model_validate(settings)
+    for key, other in writes.items():
+        if not other.lookup or other.lookup.tool != stored.name or key == stored.pk:
+            continue
         if changed is None or changed.name != stored.name or _misfit(other, changed):
             detail = f"“{other.name}” uses this tool as its look-up. Change that tool first."
             raise Refusal("tool_in_use", detail)

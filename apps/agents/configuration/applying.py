@@ -1,7 +1,7 @@
 """Makes a workspace match a file, all or nothing. A dry run does the same, and rolls back."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -11,21 +11,21 @@ from django.db import transaction
 
 from apps.agents.configuration.exporting import NAMED, Snapshot, as_text, snapshot
 from apps.agents.configuration.singles import SINGLE
-from apps.agents.configuration.steps import DELETE, KNOWN_SETTINGS, SAVE
+from apps.agents.configuration.steps import KNOWN_SETTINGS, Step, deleting, saving, settle
 from apps.agents.configuration.values import Values
 from apps.agents.definition import agent_values
 from apps.agents.models import DEFAULT_AGENT
 from apps.agents.text.mistakes import Mistake, Mistaken
 from apps.agents.text.reading import Path, read
 from apps.agents.text.writing import difference, write
-from apps.tools.saving import change_tool
+from apps.tools.saving import changing_tools
 from apps.workspaces.access import Actor
-from apps.workspaces.models import Scope
+from apps.workspaces.changing import prepared_ahead
+from apps.workspaces.models import Scope, Workspace
+from apps.workspaces.revisions import current_workspace
 from konektor.services.errors import Refusal
 
 MOST_ENTRIES = 2_000  # All are saved in one transaction.
-
-Steps = dict[Path, Callable[[], object]]
 
 
 @dataclass(frozen=True)
@@ -40,15 +40,13 @@ class Change:
         return f"{self.action.title()} {what}{' (new secret)' if self.new_secret else ''}"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Report:
     changes: list[Change]
     diff: str
     kept: list[str]  # What the file leaves out, and pruning would delete.
 
-    @property
-    def fingerprint(self) -> str:
-        return hashlib.sha256(repr((self.changes, self.diff)).encode()).hexdigest()
+    fingerprint = ""  # Not a field, since those are the answer over REST.
 
 
 def apply_configuration(
@@ -58,26 +56,34 @@ def apply_configuration(
     dry_run: bool = False,
     prune: bool = False,
     environment: Mapping[str, str] | None = None,
+    shown: str | None = None,
 ) -> Report:
-    """Only the command line passes `environment`. Without it, `!env` is refused."""
+    """Call it outside a transaction: on SQLite, conversations wait while one is open.
+
+    Only the command line passes `environment`. Without it, `!env` is refused. With `shown`, this
+    is a dry run unless its report has that fingerprint.
+    """
     actor.require(Scope.CONFIGURE)
     values = Values(read(text), environment)
-    with transaction.atomic():  # On SQLite conversations wait too, so no text is handled here.
-        actor.workspace.revise()  # Other changes wait from here on.
-        run = _Run(actor, values, prune)
+    with prepared_ahead(actor.workspace, partial(_Run, actor, values, prune)) as run:
         run.apply()
-        after = snapshot(actor.workspace)
+        after = snapshot(current_workspace(actor.workspace.pk))
         changes = _changes(run.before, after)
-        if dry_run or not changes:
+        fingerprint = _fingerprint(changes, run.before, after)
+        if dry_run or not changes or shown not in (None, fingerprint):
             transaction.set_rollback(True)
     kept = [] if prune else [f"{section}: {name}" for section, name in run.left_out]
-    return Report(changes, difference(as_text(run.before), as_text(after)), kept)
+    report = Report(changes, difference(as_text(run.before), as_text(after)), kept)
+    report.fingerprint = fingerprint
+    return report
 
 
 class _Run:
-    def __init__(self, actor: Actor, values: Values, prune: bool) -> None:
-        self.actor, self.values, self.document, self.prune = actor, values, values.document, prune
-        self.before = snapshot(actor.workspace)
+    """Making one does all that needs no transaction, and `apply` the rest."""
+
+    def __init__(self, actor: Actor, values: Values, prune: bool, workspace: Workspace) -> None:
+        self.actor, self.values, self.document = actor, values, values.document
+        self.before = snapshot(workspace)
         self.stored = {_identity(path): entry for path, entry in self.before.items()}
         self.sections = self.document.mapping((), self.document.value, [*SINGLE, *NAMED])
         self.wanted = self._entries()
@@ -87,24 +93,29 @@ class _Run:
             for path in self.before
             if path[0] in self.sections and _identity(path) not in listed
         ]
+        self.going = self.left_out if prune else []
+        self.steps = self._steps(workspace)
 
     def apply(self) -> None:
+        self.actor.workspace.revise()  # The actions cache under it, and it may have been behind.
+        refused = settle(self.actor, self.steps)
+        if any(refusal.code == "tool_in_use" for refusal in refused.values()):
+            self._release_lookups([path for path in refused if path[0] == "tools"])
+            refused = settle(self.actor, {path: self.steps[path] for path in refused})
+        self._report(refused)
+
+    def _steps(self, workspace: Workspace) -> dict[Path, Step]:
         settings = {path: self._settings(path, value) for path, value in self.wanted.items()}
         if not self.sections and not self.document.mistakes:
             raise Mistaken([Mistake(1, 1, "The file is empty. Start from an export.")])
         self.document.check()
-        saves = {path: step for path in settings if (step := self._save(path, settings[path]))}
-        deletes: Steps = {
-            path: partial(DELETE[path[0]], self.actor, self.before[path].row)
-            for path in (self.left_out if self.prune else ())
+        saves = {
+            path: saving(workspace, path, given, self._row(path))
+            for path, given in settings.items()
+            # An entry that is as it was is left alone, even if today's limits would refuse it.
+            if path not in self.before or self._as_exported(path) != given
         }
-        order = [*SINGLE, *NAMED]
-        steps = dict(sorted(saves.items(), key=lambda step: order.index(step[0][0]))) | deletes
-        refused = self._settle(steps)
-        if any(refusal.code == "tool_in_use" for refusal in refused.values()):
-            self._release_lookups([path for path in refused if path[0] == "tools"])
-            refused = self._settle({path: steps[path] for path in refused})
-        self._report(refused)
+        return saves | {path: deleting(path, self._row(path)) for path in self.going}
 
     def _entries(self) -> dict[Path, Any]:
         entries: dict[Path, Any] = {(s,): self.sections[s] for s in SINGLE if s in self.sections}
@@ -127,53 +138,26 @@ class _Run:
             known = SINGLE[path[0]].known if path[0] in SINGLE else KNOWN_SETTINGS[path[0]]
             given = self.document.mapping(path, value, known)
             return dict(self.values.of(path, given))
-        going = self.left_out if self.prune else []
+        going = set(self.going)
         tools = [p[1] for p in (*self.before, *self.wanted) if p[0] == "tools" and p not in going]
         return agent_values(self.document, path, value, tools)
 
-    def _save(self, path: Path, settings: dict[str, Any]) -> Callable[[], object] | None:
-        # An entry that is as it was is left alone, even if today's limits would refuse it.
-        if path in self.before and self._as_exported(path) == settings:
-            return None
-        if path[0] in SINGLE:
-            return partial(SINGLE[path[0]].save, self.actor, settings)
-        settings = settings | {"slug" if path[0] == "agents" else "name": path[1]}
+    def _row(self, path: Path) -> Any:
         stored = self.stored.get(_identity(path))
-        return partial(SAVE[path[0]], self.actor, settings, stored.row if stored else None)
+        return stored.row if stored else None
 
     def _as_exported(self, path: Path) -> Any:
         return self.values.of(path, read(write(self.before[path].settings)).value or {})
 
-    def _settle(self, steps: Steps) -> dict[Path, Refusal]:
-        """Tries what was refused again while anything succeeds, which finds an order that works.
-
-        A write waits for its look-up, a new tool for the room that a deleted one leaves.
-        """
-        refused: dict[Path, Refusal] = {}
-        for path, step in steps.items():
-            try:
-                with transaction.atomic():
-                    step()
-            except Refusal as refusal:
-                refused[path] = refusal
-        if 0 < len(refused) < len(steps):
-            return self._settle({path: steps[path] for path in refused})
-        return refused
-
     def _release_lookups(self, paths: list[Path]) -> None:
         """A write and its look-up that change together each wait for the other."""
-        for path in paths:
-            stored = self.stored.get(_identity(path))
-            if stored and stored.row.definition.lookup and path in self.wanted:
-                # Off for that moment, so that History offers no live revision without its rules.
-                loose: dict[str, Any] = {
-                    "enabled": False,
-                    "lookup": None,
-                    "rules": [],
-                    "owner_rule": "",
-                }
-                with suppress(Refusal):
-                    change_tool(self.actor, stored.row, loose)
+        # Off for that moment, so that History offers no live revision without its rules.
+        loose: dict[str, Any] = {"enabled": False, "lookup": None, "rules": [], "owner_rule": ""}
+        with changing_tools(self.actor) as batch:
+            for path in paths:
+                if (tool := self._row(path)) and tool.definition.lookup and path in self.wanted:
+                    with suppress(Refusal):
+                        batch.change(tool, loose)
 
     def _report(self, refused: dict[Path, Refusal]) -> None:
         # These mostly come from another entry's refusal.
@@ -210,3 +194,9 @@ def _changes(before: Snapshot, after: Snapshot) -> list[Change]:
             action = "change" if was else "create"
             changes.append(Change(action, path[0], "".join(path[1:]), new_secret))
     return changes + [Change("delete", path[0], path[1], False) for path, _ in old.values()]
+
+
+def _fingerprint(changes: list[Change], *snapshots: Snapshot) -> str:
+    """Of all that the diff is made from, which is much quicker than making it."""
+    settings = [{path: entry.settings for path, entry in each.items()} for each in snapshots]
+    return hashlib.sha256(repr((changes, settings)).encode()).hexdigest()

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.db import transaction
 from django.db.models import Prefetch
 
 from apps.agents.configuration.singles import SINGLE, Entry, filled
@@ -12,8 +11,8 @@ from apps.agents.text.reading import Path
 from apps.agents.text.writing import write
 from apps.tools.models import AuthProfile, CertificateProfile, Tool
 from apps.workspaces.access import Actor
+from apps.workspaces.changing import prepared_ahead
 from apps.workspaces.models import Scope, Workspace
-from apps.workspaces.revisions import current_workspace
 from konektor.services.executor.definition import Part, ToolDefinition
 
 NAMED: dict[str, Any] = {
@@ -29,14 +28,13 @@ Snapshot = dict[Path, Entry]  # By `("model",)` or `("tools", NAME)`.
 
 def export_configuration(actor: Actor) -> str:
     actor.require(Scope.CONFIGURE)
-    with transaction.atomic():
-        # Every change takes this lock first, so the file never holds half of one.
-        entries = snapshot(Workspace.objects.select_for_update().get(pk=actor.workspace.pk))
-    return as_text(entries)  # The slow part, which conversations need not wait for.
+    with prepared_ahead(actor.workspace, snapshot) as entries:
+        pass  # The revision has not moved, so the file never holds half of a change.
+    return as_text(entries)
 
 
 def snapshot(workspace: Workspace) -> Snapshot:
-    workspace = current_workspace(workspace.pk)
+    """`workspace` must be freshly read."""
     entries: Snapshot = {(name,): single.read(workspace) for name, single in SINGLE.items()}
     for section, kind in NAMED.items():
         rows = kind.objects.filter(workspace=workspace)

@@ -20,7 +20,7 @@ from apps.tools.api.shapes import (
 from apps.tools.calls import circuits
 from apps.tools.calls.trials import preview, run_test
 from apps.tools.calls.verdicts import try_rules
-from apps.tools.catalogue import live_tool
+from apps.tools.catalogue import LiveTool
 from apps.tools.importers.foreign import ready_to_save
 from apps.tools.key_catalogue import entry_of, tools_of_key
 from apps.tools.mcp_servers import pin_for
@@ -38,7 +38,7 @@ def tool_json(tool: Tool) -> dict[str, Any]:
         "id": tool.pk,
         "wire_name": tool.wire_name,
         **with_hints(tool),
-        "input_schema": live_tool(tool).prepared.input_schema,
+        "input_schema": LiveTool(tool).prepared.input_schema,
         "circuit": circuits.state_of(tool),
         "revision": tool.revision,
     }
