@@ -10,7 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 from tests.stored.outside import ENVELOPE, SECRETS, Outside
-from tests.support.api import PASSWORD, ok
+from tests.support.api import PASSWORD, Api, ok
 from tests.support.fake_model import use
 from tests.support.http_server import Reply
 from tests.support.process import ROOT, Installation
@@ -25,7 +25,8 @@ A_CENTURY = 100 * 365 * 86_400
 ANA = {"id": "c-101", "name": "Ana Pérez", "email": "ana@example.com"}
 PHOTO = {"name": "mug.jpg", "content_type": "image/jpeg", "data": "/9j/4AAQSkZJRg=="}
 CODE = """def run(code):
-    return http("GET", f"SHOP/stock/{url_quote(code)}")["data"]["stock"] * 2
+    stock = http("GET", f"SHOP/stock/{url_quote(code)}")["data"]["stock"]
+    return http("POST", "SHOP/holds", json={"count": stock}) if code == "HOLD" else stock
 """
 KEPT = ("/tools", "/auth-profiles", "/agents", "/model", "/calls", "/approvals", "/members")
 CONVERSATIONS = ("answered", "waiting", "rejected", "unknown", "handed-over")
@@ -118,13 +119,21 @@ def converse(api, outside):
     return ask_refund("waiting", "1002")[0]
 
 
-def fill(api, outside):
+def fill(url, api, outside):
     """Gives what the test needs to know of the database."""
     hook, card = configure(api, outside), converse(api, outside)
+    caller = Api(url, ok(api.post("/keys", {"name": "Bot", "scopes": ["call"]}), 201)["key"])
+    paused = ok(caller.call("Code", {"code": "HOLD"}))
     eventually(lambda: len(api.all(f"/webhooks/{hook['id']}/deliveries", status="delivered")) == 2)
     paths = [*KEPT, *(f"/conversations/{name}" for name in CONVERSATIONS)]
     answers = {path: ok(api.get(path)) for path in paths}
-    return {"api_key": api.key, "card": card, "webhook_secret": hook["secret"], "answers": answers}
+    return {
+        "api_key": api.key,
+        "card": card,
+        "paused_code": {name: paused[name] for name in ("id", "approval")},
+        "webhook_secret": hook["secret"],
+        "answers": answers,
+    }
 
 
 def keep(home, folder, facts):
@@ -146,7 +155,10 @@ def main():
         api = server.create_workspace()
         try:
             server.start()
-            facts = fill(api, outside) | {"first_port": first_port, "password": PASSWORD}
+            facts = fill(server.url, api, outside) | {
+                "first_port": first_port,
+                "password": PASSWORD,
+            }
         finally:
             server.stop(signal.SIGTERM)
         keep(server.home, RELEASES / VERSION, facts)

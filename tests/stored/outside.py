@@ -25,6 +25,7 @@ class Outside:
         self.shop.on("POST", "/graphql", self.tokens.guarding({"data": {"order": {"paid": True}}}))
         self.shop.on("POST", "/soap", stock)
         self.shop.on("POST", "/refunds", {"refund_id": "R-7"})
+        self.shop.on("POST", "/holds", {"hold": "H-1"})
         self.shop.on("POST", "/hook", {})
 
     def sent_to(self, path):

@@ -75,6 +75,14 @@ def check_approval(api, outside, facts):
     assert event["type"] == "approval.closed"
 
 
+def check_paused_code(api, outside, call):
+    ok(api.approve(call["approval"]))
+
+    assert eventually(lambda: ok(api.get(f"/calls/{call['id']}"))["result"]) == {"hold": "H-1"}
+    assert [request.json for request in outside.sent_to("/holds")] == [{"count": 7}]
+    assert outside.sent_to("/stock/HOLD") == []  # It read that before it paused.
+
+
 @pytest.mark.parametrize("release", STORED, ids=lambda release: release.name)
 def test_its_database_opens_and_its_card_is_sent_once(release, tmp_path):
     facts = json.loads((release / "facts.json").read_text())
@@ -88,6 +96,7 @@ def test_its_database_opens_and_its_card_is_sent_once(release, tmp_path):
             check_pages(server.url, facts)
             check_reads(api, outside)
             check_approval(api, outside, facts)
+            check_paused_code(api, outside, facts["paused_code"])
         finally:
             server.stop()
             api.http.close()
