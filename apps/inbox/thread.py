@@ -14,6 +14,11 @@ from apps.workspaces.runtime import rows
 from konektor.services.errors import Missing
 
 _AWAITED = Q(status__in=(CallStatus.WAITING, *UNDER_WAY), approval_id__isnull=False)
+_CHANGING = (
+    *("agent_id", "customer", "status", "taken_over", "length", "preview"),
+    *("assignee_id", "unread", "told_back_at"),  # The team's.
+    *("run_token", "lease_until", "due", "answered", "steps_used", "lapses"),  # The run's.
+)
 
 
 def access_conversation(
@@ -40,10 +45,8 @@ def add(conversation: Conversation, kind: Kind, text: str = "", **fields: Any) -
 
 
 def save(conversation: Conversation) -> None:
-    changing = ("agent_id", "customer", "status", "taken_over", "length", "preview")
-    of_the_team = ("assignee_id", "unread", "told_back_at")
-    of_the_run = ("run_token", "lease_until", "due", "answered", "steps_used", "lapses")
-    values = {name: getattr(conversation, name) for name in changing + of_the_team + of_the_run}
+    present = vars(conversation)
+    values = {name: present[name] for name in _CHANGING}
     rows.update(conversation, updated_at=timezone.now(), **values)
     events.conversation_changed.emit(conversation)
 

@@ -3,6 +3,7 @@
 import inspect
 import io
 from contextlib import suppress
+from functools import lru_cache
 from urllib.parse import unquote
 
 from django.core.handlers.asgi import ASGIRequest
@@ -53,7 +54,7 @@ async def _stream(response: StreamingHttpResponse, receive: Receive, send: Send)
 
 
 async def _answer(scope: Scope, receive: Receive) -> Response | StreamingHttpResponse:
-    match = scope["match"] = _resolve(scope)
+    match = scope["match"] = _resolve(scope["raw_path"])
     view: type[Endpoint] = match.func.view_class  # type: ignore[attr-defined]
     method = scope["method"].lower()
     if method not in view.http_method_names or not hasattr(view, method):
@@ -78,11 +79,12 @@ async def _answer(scope: Scope, receive: Receive) -> Response | StreamingHttpRes
     return answer
 
 
-def _resolve(scope: Scope) -> ResolverMatch:
+@lru_cache(maxsize=64)
+def _resolve(raw_path: bytes) -> ResolverMatch:
     """Before decoding, so that an id such as `a%2Fclose` is not taken for an action on `a`."""
-    if "\x00" not in scope["path"]:
+    if b"%00" not in raw_path:
         with suppress(Resolver404):
-            match = get_resolver().resolve(scope["raw_path"].decode("latin-1"))
+            match = get_resolver().resolve(raw_path.decode("latin-1"))
             match.kwargs |= {
                 name: unquote(part) for name, part in match.kwargs.items() if isinstance(part, str)
             }

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from django.conf import settings
-from django.db import connection, transaction
+from django.db import connection
 
+from apps.workspaces.runtime.statements import this_thread
 from apps.workspaces.runtime.trail import fresh_context
 from konektor.services.net.client import Network
 from konektor.services.net.egress import Egress
@@ -52,7 +53,7 @@ def after_commit(callback: Callable[..., object], *args: object) -> None:
         if process.loop:
             process.loop.call_soon_threadsafe(callback, *args, context=context)
 
-    transaction.on_commit(hand_to_loop, robust=True)
+    this_thread.connection.on_commit(hand_to_loop, robust=True)
 
 
 def run_on_loop(work: Coroutine[Any, Any, T]) -> T:

@@ -5,9 +5,10 @@ it build each statement once, with slots for the values, and fill the slots on e
 They send no signals and skip save(); everywhere else, use the ORM as usual.
 """
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from functools import cache
 from itertools import cycle, islice
+from operator import itemgetter
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, models
@@ -79,8 +80,8 @@ def new(model: type[M], /, **fields: Any) -> M:
 
 
 def insert(row: M) -> M:
-    statement, names = _insert(type(row))
-    returned, _ = statement.run([getattr(row, n) for n in names])
+    statement, values_in = _insert(type(row))
+    returned, _ = statement.run(values_in(vars(row)))
     if returned:
         row.pk = returned[0][0]
     return _stored(row)
@@ -92,8 +93,10 @@ def update(row: models.Model, *, only_if: Mapping[str, Any] | None = None, **val
     statement = _update(type(row), tuple(values), tuple(where))
     _, count = statement.run([*values.values(), *where.values()])
     if count:
+        present = vars(row)
         for name, value in values.items():
-            setattr(row, name, value)
+            if name not in present or present[name] is not value:
+                setattr(row, name, value)
     return bool(count)
 
 
@@ -162,14 +165,14 @@ def _compiled(query: models.QuerySet[Any, Any]) -> Statement:
 
 
 @cache
-def _insert(model: type[models.Model]) -> tuple[Statement, list[str]]:
+def _insert(model: type[models.Model]) -> tuple[Statement, Callable[[Any], Any]]:
     fields = [field for field in model._meta.concrete_fields if not field.db_returning]
     names = [field.attname for field in fields]
     query = sql.InsertQuery(model)
     query.insert_values(fields, [model(**_slots(model, names))], raw=True)
     compiler: Any = query.get_compiler(DEFAULT_DB_ALIAS)
     compiler.returning_fields = [f for f in model._meta.concrete_fields if f.db_returning]
-    return Statement(*compiler.as_sql()[0]), names
+    return Statement(*compiler.as_sql()[0]), itemgetter(*names)
 
 
 @cache

@@ -13,6 +13,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
+from django.db.backends.sqlite3.base import Database  # type: ignore[attr-defined]
 
 from apps.workspaces.fields import JsonText
 
@@ -25,12 +26,10 @@ _uuid = lru_cache(maxsize=4_096)(UUID)  # A turn reads the same few ids many tim
 
 class _PerThread(threading.local):
     def __init__(self) -> None:
-        self.connection: Any = connections[
-            DEFAULT_DB_ALIAS
-        ]  # Django's look-up is slower than a query.
+        self.connection: Any = connections[DEFAULT_DB_ALIAS]
 
 
-_thread = _PerThread()
+this_thread = _PerThread()  # Django's own look-up of the connection is slower than a query.
 
 
 class Slot(models.Expression):
@@ -49,6 +48,7 @@ class Statement:
         self._sqlite = connections[DEFAULT_DB_ALIAS].vendor == "sqlite"
         self._text = text % (("?",) * len(parameters)) if self._sqlite else text
         self._constants = parameters
+        self._gives_rows = bool(columns) or " RETURNING " in text
         self._slots = [
             (place, slot.index, self._writer(slot.output_field))
             for place, slot in enumerate(parameters)
@@ -67,13 +67,16 @@ class Statement:
         for place, index, write in self._slots:
             value = values[index]
             parameters[place] = write(value) if write and value is not None else value
-        connection = _thread.connection
-        if connection.connection is None:
+        connection = this_thread.connection
+        if connection.connection is None or connection.needs_rollback:
+            connection.validate_no_broken_transaction()
             connection.ensure_connection()
-        connection.validate_no_broken_transaction()
-        with connection.wrap_database_errors:
+        try:
             cursor = connection.connection.execute(self._text, parameters)
-            return cursor.fetchall() if cursor.description else [], cursor.rowcount
+            return cursor.fetchall() if self._gives_rows else [], cursor.rowcount
+        except Exception:
+            with connection.wrap_database_errors:
+                raise
 
     def fields_of(self, row: Sequence[Any]) -> dict[str, Any]:
         fields = dict(zip(self._names, row, strict=True))
@@ -100,9 +103,8 @@ class Statement:
             return field.from_db_value
         if self._sqlite and isinstance(field, models.UUIDField):
             return _uuid
-        if self._sqlite and isinstance(field, models.DateTimeField):
-            return _in_utc
-        assert isinstance(field, (*_AS_THEY_ARE, models.FloatField)) or not self._sqlite, field
+        ready = (*_AS_THEY_ARE, models.FloatField, models.DateTimeField)
+        assert isinstance(field, ready) or not self._sqlite, field
         return None
 
 
@@ -114,5 +116,9 @@ def _utc_text(value: datetime) -> str:
     return value.astimezone(UTC).isoformat(" ").removesuffix("+00:00")
 
 
-def _in_utc(value: datetime) -> datetime:
-    return datetime.combine(value, value.time(), UTC)
+def _in_utc(stored: bytes) -> datetime:
+    return datetime.fromisoformat(f"{stored.decode()}Z")
+
+
+# Django's own converter gives a naive time, in three calls, which it then has to make aware.
+Database.register_converter("datetime", _in_utc)
