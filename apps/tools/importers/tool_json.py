@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from apps.tools.importers.density import check_json_density
 from apps.tools.importers.drafts import DistinctNames
 from apps.tools.importers.foreign import in_our_words
 from apps.tools.importers.openapi.document import without_fence
@@ -41,6 +42,7 @@ def read_tool_json(text: str, limits: Limits) -> Imported:
 
 
 def _listed(text: str) -> list[Any]:
+    check_json_density(text)
     try:
         found = jsontext.loads(without_fence(text))
     except ValueError as error:

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 from urllib.parse import urljoin
 
+from apps.tools.importers.density import check_xml_density
 from apps.tools.importers.drafts import Draft
 from apps.tools.importers.fitting import fit_limit, warn_of_amounts
 from apps.tools.importers.names import as_title
@@ -24,6 +25,7 @@ MOST_CHARACTERS_IN_ALL = 60_000_000
 
 def wanted_documents(text: str, source_url: str, documents: Mapping[str, str]) -> list[str]:
     """The locations that the WSDL and `documents` name, but that are not among `documents`."""
+    check_xml_density([text, *documents.values()])
     try:
         return list(gather_documents(text, source_url, documents).missing)
     except Refusal as refusal:
@@ -31,6 +33,7 @@ def wanted_documents(text: str, source_url: str, documents: Mapping[str, str]) -
 
 
 def read_wsdl(text: str, limits: Limits, source_url: str, documents: Mapping[str, str]) -> Imported:
+    check_xml_density([text, *documents.values()])
     try:
         wsdl = Wsdl(text, source_url, documents)
     except Refusal as refusal:

@@ -78,6 +78,15 @@ def test_a_bom_and_crlf_change_nothing():
     assert [c.tool for c in saved.candidates] == [c.tool for c in read(PARCELS).candidates]
 
 
+def test_merged_settings_give_way_to_a_mappings_own_and_to_earlier_ones():
+    shared = "x-a: &a {operationId: first, description: A}\nx-b: &b {description: B}\n"
+    merging = PARCELS.replace("operationId: getParcel", "operationId: own, <<: [*a, *b]")
+
+    tool = read(shared + merging).candidates[0].tool
+
+    assert (tool["name"], tool["description"]) == ("Own", "A")
+
+
 def alias_bomb():
     return "a0: &a0 [x]\n" + "".join(
         f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 12)
@@ -92,6 +101,9 @@ def alias_bomb():
         pytest.param(alias_bomb(), "aliases repeat", id="bomb"),
         pytest.param("a: &a [*a]", "line 1", id="alias cycle"),
         pytest.param("a: " + "[" * 99 + "]" * 99, "64 levels", id="deep"),
+        pytest.param("a: " + "[" * 2_000, "64 levels", id="deep and never closed"),
+        pytest.param("a: " + "[" * 2_000_000, "64 levels", id="deep and long"),
+        pytest.param("- a\n" * 1_000_000 + "]", "1,000,000 names and values", id="dense"),
         pytest.param("<html></html>", "not an OpenAPI", id="page"),
         pytest.param(" " * (20 * 2**20 + 1), "20 MB", id="large"),
     ],

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from apps.tools.importers.density import MOST_YAML_VALUES, check_json_density, too_dense
 from konektor.services import jsontext
 from konektor.services.errors import Refusal
 
@@ -20,6 +21,7 @@ _CONSTANTS = {"": None, "~": None} | {
 }
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,40})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _NO_KEY = object()
+_TOO_DEEP = f"it is nested more than {jsontext.MAX_DEPTH} levels deep"
 
 
 def without_fence(text: str) -> str:
@@ -34,6 +36,7 @@ def load_document(text: str) -> Any:
 
 
 def _load_json(text: str) -> Any:
+    check_json_density(text)
     try:
         return jsontext.loads(text)
     except json.JSONDecodeError as error:
@@ -47,15 +50,39 @@ def _load_yaml(text: str) -> Any:
 
     data = text.encode(errors="replace")
     try:
+        if len(data) > MOST_YAML_VALUES:
+            _check_size(yaml.CBaseLoader(data))
         return _build(yaml.CBaseLoader(data))
     except yaml.reader.ReaderError as error:
         line = data.count(b"\n", 0, error.position) + 1
         raise _unreadable(line, "it holds a control character") from error
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
+        if "nesting depth" in (error.problem or ""):  # Its scanner reads ahead of our own count.
+            raise _unreadable(line + 1, _TOO_DEEP) from error
         has_tab = b"\t" in b"".join(data.splitlines()[line : line + 1])
         cause = "YAML is indented with spaces, not tabs" if has_tab else error.problem
         raise _unreadable(line + 1, f"it is not valid YAML ({cause})") from error
+
+
+def _check_size(parser: Any) -> None:
+    """Counting is several times quicker than building, and takes no memory."""
+    import yaml
+
+    count = depth = 0
+    while (kind := type(event := parser.get_event())) is not yaml.StreamEndEvent:
+        if kind is yaml.ScalarEvent or kind is yaml.AliasEvent:
+            count += 1
+        elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
+            count, depth = count + 1, depth + 1
+            if depth > jsontext.MAX_DEPTH:
+                raise _unreadable_at(event, _TOO_DEEP)
+        elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+            depth -= 1
+        elif kind is yaml.DocumentEndEvent:
+            return
+        if count > MOST_YAML_VALUES:
+            raise too_dense(MOST_YAML_VALUES, "names and values in YAML")
 
 
 @dataclass(slots=True)
@@ -79,7 +106,8 @@ class _Open:
         else:
             if self.key == "<<":
                 for merged in value if isinstance(value, list) else [value]:
-                    self.value = (merged if isinstance(merged, dict) else {}) | self.value
+                    for name, inner in merged.items() if isinstance(merged, dict) else ():
+                        self.value.setdefault(name, inner)
             else:
                 self.value[self.key] = value
             self.key = _NO_KEY
@@ -116,7 +144,7 @@ def _build(parser: Any) -> Any:
                 )
             top.add(value, size, height)
         if len(stack) - 1 + height > jsontext.MAX_DEPTH:
-            raise _unreadable_at(event, f"it is nested more than {jsontext.MAX_DEPTH} levels deep")
+            raise _unreadable_at(event, _TOO_DEEP)
     return next(iter(stack[0].value), None)
 
 
