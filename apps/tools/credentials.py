@@ -12,7 +12,7 @@ from apps.workspaces.models import Workspace
 from apps.workspaces.revisions import per_revision
 from apps.workspaces.runtime.process import egress
 from konektor.services.errors import Refusal
-from konektor.services.executor.checks import check_definition
+from konektor.services.executor.checks import check_sign_in
 from konektor.services.executor.definition import Auth, ToolDefinition
 from konektor.services.executor.secrets import with_secrets
 from konektor.services.executor.signing import OAUTH_KINDS
@@ -33,7 +33,7 @@ def check_profiles(workspace: Workspace, definition: ToolDefinition) -> None:
     if definition.auth.kind == "profile":
         auth = _auth_profile(_auth_profiles_without_secrets(workspace), definition).auth
         try:
-            check_definition(definition.model_copy(update={"auth": auth}), workspace.limits, egress)
+            check_sign_in(definition.model_copy(update={"auth": auth}), egress)
         except Refusal as clash:
             raise Refusal(clash.code, clash.detail, field="auth.profile") from None
     if definition.mtls_profile:

@@ -2,7 +2,6 @@ from apps.activity.models import Call
 from apps.tools.models import Approval, Tool
 from apps.workspaces.outbox import Event
 
-tool_changed = Event[Tool]()  # Also when it was deleted; its id is then still set.
 tools_changed = Event[list[Tool]]()  # Of one workspace. Deleted ones still have their ids.
 card_opened = Event[Approval]()
 card_changed = Event[Approval]()  # Still pending, or approved and now being sent.

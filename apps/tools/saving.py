@@ -113,8 +113,6 @@ class Batch:
         if self._changed:
             self._actor.workspace.revise()
             events.tools_changed.emit(self._changed)
-            for tool in self._changed:
-                events.tool_changed.emit(tool)
 
     @cached_property
     def _looking_up(self) -> dict[UUID, ToolDefinition]:

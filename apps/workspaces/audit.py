@@ -4,6 +4,7 @@ from django.db import models
 
 from apps.workspaces.access import Actor
 from apps.workspaces.models import AuditEntry
+from apps.workspaces.runtime import rows
 
 
 def record(
@@ -15,8 +16,9 @@ def record(
     after: dict[str, Any] | None = None,
 ) -> None:
     """Call it in the change's own transaction, and before a delete. Pass no secrets."""
-    AuditEntry.objects.create(
-        workspace=actor.workspace,
+    entry = rows.new(
+        AuditEntry,
+        workspace_id=actor.workspace.pk,
         actor=actor.name,
         action=action,
         subject_kind=str(subject._meta.verbose_name),
@@ -25,3 +27,4 @@ def record(
         before=before,
         after=after,
     )
+    rows.insert(entry)  # An import writes hundreds in one transaction.

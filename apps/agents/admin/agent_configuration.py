@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -44,14 +43,12 @@ def download(request: HttpRequest, actor: Actor) -> HttpResponse:
     return HttpResponse(export_configuration(actor), "application/yaml", headers=headers)
 
 
-@transaction.atomic
 def _outcome(request: HttpRequest, actor: Actor) -> dict[str, Any]:
-    file, shown = request.FILES.get("file"), request.POST.get("shown")
+    file, shown = request.FILES.get("file"), request.POST.get("shown", "")
     if file is None:
         raise Refusal("invalid", "Choose a file.")
-    report = apply_configuration(actor, decoded(file.read()), prune="prune" in request.POST)
-    applied = shown == report.fingerprint
-    if not applied:  # Only the very changes that were shown are kept.
-        transaction.set_rollback(True)
+    text, prune = decoded(file.read()), "prune" in request.POST
+    report = apply_configuration(actor, text, prune=prune, shown=shown)
+    applied = shown == report.fingerprint  # Only the very changes that were shown are kept.
     lines = [(line, _TONES.get(line[0], "")) for line in report.diff.splitlines()[2:]]
     return {"report": report, "lines": lines, "applied": applied, "moved": shown and not applied}

@@ -32,14 +32,15 @@ def _start_quota(workspace: Workspace) -> None:
     Quota.objects.create(workspace=workspace)
 
 
-@events.tool_changed.subscribe
-def _review_cards_of(tool: Tool) -> None:
-    if not _unsent(tool.workspace_id).exists():
-        return  # An import of many tools would otherwise build the catalogue for each.
-    tools = catalogue_of(current_workspace(tool.workspace_id)).by_id
+@events.tools_changed.subscribe
+def _review_cards_of(changed: list[Tool]) -> None:
+    workspace_id = changed[0].workspace_id
+    if not _unsent(workspace_id).exists():
+        return  # Spares building the catalogue inside the transaction.
+    tools = catalogue_of(current_workspace(workspace_id)).by_id
     looking_up = [key for key, other in tools.items() if other.definition.lookup]
-    affected = Q(call__tool_id__in=[tool.pk, *looking_up]) | Q(call__parent_id__isnull=False)
-    _review(tool.workspace_id, affected)
+    keys = [*(tool.pk for tool in changed), *looking_up]
+    _review(workspace_id, Q(call__tool_id__in=keys) | Q(call__parent_id__isnull=False))
 
 
 @outbox.rights_changed.subscribe

@@ -89,6 +89,13 @@ def check_definition(definition: ToolDefinition, limits: Limits, egress: Egress)
             _check_address(host, egress, f"hosts.{index}")
     else:
         _check_address(definition.url, egress, "mcp.url" if definition.mcp else "url")
+    check_sign_in(definition, egress)
+    if definition.reads_only and definition.method in ("PUT", "PATCH", "DELETE"):
+        raise invalid("reads_only", "PUT, PATCH and DELETE change data. Only a POST can be a read.")
+
+
+def check_sign_in(definition: ToolDefinition, egress: Egress) -> None:
+    """The rules that depend on how a tool signs in, so that a profile must meet them too."""
     check_auth(definition.auth, egress)
     _check_allowed_headers(definition)
     _check_secret_pairs(definition)
@@ -96,8 +103,6 @@ def check_definition(definition: ToolDefinition, limits: Limits, egress: Egress)
         raise invalid("auth.kind", "WS-Security works only with SOAP. Choose another kind.")
     if definition.auth.kind == "query" and definition.auth.name in _query_names(definition):
         raise invalid("auth.name", "The query already has a value of this name. Remove that one.")
-    if definition.reads_only and definition.method in ("PUT", "PATCH", "DELETE"):
-        raise invalid("reads_only", "PUT, PATCH and DELETE change data. Only a POST can be a read.")
 
 
 def check_auth(auth: Auth, egress: Egress) -> None:
