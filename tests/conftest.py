@@ -85,12 +85,19 @@ def chromium():
 @pytest.fixture
 def browsers(chromium, monkeypatch):
     """`browsers.open(user)` gives a page in a browser of its own, signed in as that user."""
+    from django.db import connections
+
+    from apps.workspaces.runtime.statements import this_thread
     from tests.support.browsers import Browsers
 
     # Playwright keeps an event loop on this thread, which Django takes for async code.
     monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+    outside = this_thread.connection
     with Browsers(chromium) as opened:
+        # So Django now gives this thread another connection, and compiled queries must follow.
+        this_thread.connection = connections["default"]
         yield opened
+    this_thread.connection = outside
     assert opened.errors == []
 
 

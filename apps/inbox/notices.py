@@ -2,15 +2,20 @@
 
 from functools import partial
 
-from apps.activity.models import Call
+from django.db.models import Q
+
+from apps.activity.models import ON_A_CARD, Call
 from apps.inbox import events
-from apps.inbox.models import Conversation
+from apps.inbox.models import Conversation, Kind, Message
 from apps.tools import events as tool_events
 from apps.tools.api.approval_shapes import approval_json
 from apps.tools.models import Approval
 from apps.workspaces import outbox
 from apps.workspaces.models import Workspace
-from apps.workspaces.runtime.live import announce
+from apps.workspaces.runtime import rows
+from apps.workspaces.runtime.live import Notice, announce
+
+_ON_A_CARD = Q(status__in=ON_A_CARD)
 
 
 def _card(kind: str, card: Approval) -> None:
@@ -25,9 +30,20 @@ tool_events.card_closed.subscribe(partial(_card, "approval.closed"))
 @tool_events.call_finished.subscribe
 def _call(call: Call) -> None:
     if call.approval_id or call.is_write or call.conversation_id is None:
-        notice = {"type": "call.finished", "id": call.pk, "status": call.status}
-        about = {"conversation_id": call.conversation_id, "sector": call.sector}
-        announce(notice | about | {"approval_id": call.approval_id}, call.workspace_id, call.pk)
+        announce(_about(call, "call.finished"), call.workspace_id, call.pk)
+
+
+@events.message_added.subscribe
+def _said_after_a_card(message: Message) -> None:
+    """A card shows what its customer has said since, which may be that they changed their mind."""
+    if message.kind == Kind.CUSTOMER and message.position > 1:
+        for call in rows.select(Call, _ON_A_CARD, conversation_id=message.conversation_id):
+            announce(_about(call, "call.updated"), call.workspace_id)
+
+
+def _about(call: Call, kind: str) -> Notice:
+    notice = {"type": kind, "id": call.pk, "status": call.status, "sector": call.sector}
+    return notice | {"conversation_id": call.conversation_id, "approval_id": call.approval_id}
 
 
 @events.conversation_changed.subscribe

@@ -263,7 +263,31 @@ def test_a_card_shows_and_can_be_approved_while_the_page_cannot_load(team, shop,
     team.ask_refund()
     expect(page.get_by_role("timer")).to_contain_text("Expires in")
     expect(page.get_by_text("its card appears here by itself")).to_have_count(0)
+    expect(page.locator("#view-approval .i-count")).to_have_text("1")
+    team.say("Wait, not all of it")
+    expect(page.get_by_role("article")).to_contain_text("After this card Wait, not all of it")
     button(page, "Approve").click()
 
     expect(page.get_by_role("article")).to_contain_text("Succeeded")
     assert len(shop.requests("POST")) == 1
+
+
+def test_an_older_load_keeps_a_newer_card_and_what_is_typed_on_it(team, browsers):
+    team.add_refund()
+    page, held = open_inbox(browsers, team.owner), []
+    page.route("**/inbox/?*", lambda route: held.append((route, route.fetch())))
+    team.say("Hello", "c2")
+    while not held:
+        page.wait_for_timeout(20)
+
+    team.ask_refund()
+    button(page, "Edit").click()
+    page.get_by_label("Amount").fill("12")
+    route, older = held[0]
+    assert "i-card" not in older.text()
+    route.fulfill(response=older)
+    while len(held) < 2:  # It asks again only once it has shown that one.
+        page.wait_for_timeout(20)
+
+    expect(page.get_by_label("Amount")).to_be_focused()
+    expect(page.get_by_label("Amount")).to_have_value("12")

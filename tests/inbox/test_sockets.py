@@ -7,6 +7,7 @@ from django.db import transaction
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
+from apps.inbox.sockets import pages
 from apps.workspaces import outbox
 from apps.workspaces.models import Membership
 from tests.support.api import ok
@@ -178,3 +179,18 @@ def test_a_drawn_card_shows_each_member_only_their_sectors(team):
         heard = json.dumps(heard_until(seller, "approval.created"))
 
     assert "of-sales" in heard and "of-billing" not in heard
+
+
+def test_a_page_goes_on_hearing_after_a_card_that_cannot_be_drawn(team, monkeypatch):
+    team.add_refund()
+    logged = []
+    with as_page(team) as page:
+        with monkeypatch.context() as patch:
+            patch.setattr(pages, "drawn_card", lambda *_: 1 / 0)
+            patch.setattr(pages.log, "exception", logged.append)
+            team.ask_refund(1, "c1")
+            assert "html" not in heard_until(page, "approval.created")[-1]
+        team.ask_refund(2, "c2")
+
+        assert "html" in heard_until(page, "approval.created")[-1]
+    assert len(logged) == 1

@@ -170,7 +170,7 @@ def test_a_newer_versions_backup_is_refused(first, tmp_path):
     unpacked = tmp_path / "unpacked"
     shutil.unpack_archive(first.with_keys, unpacked)
     with closing(sqlite3.connect(unpacked / "konektor.sqlite3")) as database, database:
-        database.execute("INSERT INTO django_migrations VALUES (NULL, 'tools', '9999_later', 0)")
+        database.execute("INSERT INTO django_migrations VALUES (NULL, 'tools', '9999', datetime())")
     newer = shutil.make_archive(tmp_path / "newer", "zip", unpacked)
 
     assert "A newer Konektor" in refused(environment(tmp_path), "restore", newer)

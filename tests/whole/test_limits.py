@@ -119,7 +119,14 @@ def test_a_stranger_cannot_send_a_page_a_large_body(server, cookie):
 
     response = server.api.http.post(address, content=body, headers={"Cookie": cookie})
 
-    assert "1 MB" in said(response, 413)
+    assert "1 MB. Sign in again" in said(response, 413)
+
+
+@pytest.mark.parametrize("path", ["/admin/login/", "/api/v1/keys"])
+def test_a_content_type_that_cannot_be_read(server, path):
+    headers = {"Content-Type": "text/plain; charset*=bogus''%ff"}
+
+    assert "Content-Type" in said(server.api.http.post(server.url + path, headers=headers))
 
 
 @pytest.mark.parametrize("depth", [65, 400_000])

@@ -13,7 +13,7 @@ from django.utils import timezone
 from apps.activity.finding import in_sectors
 from apps.activity.models import ON_A_CARD, UNDER_WAY, Call, CallStatus
 from apps.inbox.models import Conversation, Kind, Message
-from apps.inbox.pages.lists import View, calls_in, conversations_of
+from apps.inbox.pages.lists import APPROVAL, View, calls_in, conversations_of, counted, tab_of
 from apps.inbox.pages.reasons import why_in_words
 from apps.tools.calls.card_facts import CardFacts, Value, facts_of
 from apps.tools.models import Approval
@@ -107,16 +107,16 @@ def board(actor: Actor, view: View, on_screen: list[str]) -> list[Shown]:
     return show(actor, [calls[key] for key in sorted(calls)])
 
 
-def card_html(actor: Actor, call_id: str) -> str:
-    """As on the board. Empty if the call has been erased since."""
+def drawn_card(actor: Actor, call_id: str) -> dict[str, str]:
+    """As on the board, with how many now wait. Nothing if the call has been erased since."""
     actor = replace(actor, workspace=current_workspace(actor.workspace.pk))
-    calls = rows.select(Call, id=call_id, workspace_id=actor.workspace.pk)
-    context = {"actor": actor, "linked": True, "place": "?"}
+    call = rows.first(Call, id=call_id, workspace_id=actor.workspace.pk)
+    if call is None:
+        return {}
+    context = {"actor": actor, "shown": show(actor, [call])[0], "linked": True, "place": "?"}
     with timezone.override(actor.workspace.time_zone):
-        return "".join(
-            render_to_string("inbox/card.html", context | {"shown": shown})
-            for shown in show(actor, calls)
-        )
+        html = render_to_string("inbox/card.html", context)
+    return {"html": html, "waiting": counted(tab_of(actor, APPROVAL).count)}
 
 
 def _add_background(actor: Actor, shown: Shown) -> None:

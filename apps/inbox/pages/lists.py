@@ -73,6 +73,10 @@ def tab_of(actor: Actor, view: View) -> Tab:
     return Tab(view, len(unread), sum(map(bool, unread)))
 
 
+def counted(number: int) -> str:
+    return f"{MOST_COUNTED}+" if number > MOST_COUNTED else str(number)
+
+
 def rows_of(actor: Actor, view: View, query: str, after: str) -> list[Row]:
     """One more than a page, if there is a next. A key that cannot be read gives the first."""
     if query:

@@ -9,6 +9,7 @@ from apps.inbox.sockets.listeners import socket_actor
 from apps.workspaces.access import Actor
 from apps.workspaces.runtime import live
 from apps.workspaces.runtime.database import DatabaseDown, aside
+from apps.workspaces.runtime.process import log
 from konektor.services import jsontext
 
 BACKLOG = 5_000
@@ -29,7 +30,7 @@ class NoticeSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
         self.notices: asyncio.Queue[live.Notice] = asyncio.Queue()
         self.cleanup.enter_context(live.following(actor.workspace.pk, self.hear))
         await self.accept()
-        for work in (self._forward(), self._recheck_now_and_then()):
+        for work in (self._forward_or_close(), self._recheck_now_and_then()):
             self.cleanup.callback(asyncio.create_task(work).cancel)
 
     async def disconnect(self, code: int) -> None:
@@ -55,6 +56,16 @@ class NoticeSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
             return self.actor.covers(notice["approval"]["sector"])
         is_member = self.actor.member is not None
         return notice is live.RESYNC or (is_member and self.actor.covers(notice.get("sector", "")))
+
+    async def _forward_or_close(self) -> None:
+        """A socket that stayed open without forwarding would look live for ever."""
+        try:
+            await self._forward()
+        except OSError:
+            return  # The other end has left.
+        except Exception:
+            log.exception("A socket failed")
+            await self.close(TRY_AGAIN)
 
     async def _forward(self) -> None:
         while self.notices.qsize() < BACKLOG:

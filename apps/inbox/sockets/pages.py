@@ -6,15 +6,15 @@ shows, and for anything else it waits its turn.
 """
 
 import asyncio
-from contextlib import suppress
 from dataclasses import replace
 from uuid import UUID
 
-from apps.inbox.pages.cards import card_html
+from apps.inbox.pages.cards import drawn_card
 from apps.inbox.sockets.notices import RIGHTS_CHANGED, NoticeSocket
 from apps.workspaces.access import Actor
 from apps.workspaces.runtime import live
-from apps.workspaces.runtime.database import DatabaseDown, aside
+from apps.workspaces.runtime.database import aside
+from apps.workspaces.runtime.process import log, spawn
 from konektor.services import jsontext
 
 LOADS_A_SECOND = 15
@@ -49,10 +49,9 @@ class PageSocket(NoticeSocket):
 
     async def tell(self, notice: live.Notice) -> None:
         if self._wants_drawn(notice):
-            with suppress(*DatabaseDown):  # Then the page loads the card when its turn comes.
-                await self.send(await asyncio.shield(_drawn(notice, self.actor)))
-                return
-        await super().tell(notice)
+            await self.send(await asyncio.shield(_drawn(notice, self.actor)))
+        else:
+            await super().tell(notice)
 
     def _wants_drawn(self, notice: live.Notice) -> bool:
         # Whoever has said yes sees the card differently from everyone else.
@@ -100,13 +99,18 @@ def _drawn(notice: live.Notice, actor: Actor) -> asyncio.Future[str]:
     """Once for all who have the same sectors."""
     key = (id(notice), actor.sectors)
     if key not in _drawings:
-        _drawings[key] = (notice, aside(_with_html, notice, replace(actor, member=None)))
+        _drawings[key] = (notice, spawn(_with_html(notice, replace(actor, member=None))))
         asyncio.get_running_loop().call_later(KEEP_DRAWINGS_SECONDS, _drawings.pop, key)
     return _drawings[key][1]
 
 
-def _with_html(notice: live.Notice, actor: Actor) -> str:
-    return jsontext.dumps(notice | {"html": card_html(actor, _call_on_a_card(notice))})
+async def _with_html(notice: live.Notice, actor: Actor) -> str:
+    try:
+        drawn = await aside(drawn_card, actor, _call_on_a_card(notice))
+    except Exception:
+        log.exception("A card could not be drawn, so pages will load it in their turn")
+        drawn = {}
+    return jsontext.dumps(notice | drawn)
 
 
 def _call_on_a_card(notice: live.Notice) -> str:

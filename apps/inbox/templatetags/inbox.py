@@ -8,7 +8,7 @@ from django.utils import timezone
 from apps.activity.models import Call, CallStatus
 from apps.inbox.budget import budget_and_use
 from apps.inbox.models import Status
-from apps.inbox.pages.lists import MOST_COUNTED
+from apps.inbox.pages.lists import counted
 from apps.tools.calls.card_facts import label_of
 from apps.tools.catalogue import catalogue_of
 from apps.workspaces.access import Actor
@@ -16,6 +16,7 @@ from konektor.services import jsontext
 from konektor.services.executor import money
 
 register = template.Library()
+register.filter(counted)
 register.simple_tag(budget_and_use)
 
 _TONES: dict[str, str] = {
@@ -34,11 +35,6 @@ _TONES: dict[str, str] = {
 @register.filter
 def tone(status: str) -> str:
     return _TONES.get(status, "")
-
-
-@register.filter
-def counted(number: int) -> str:
-    return f"{MOST_COUNTED}+" if number > MOST_COUNTED else str(number)
 
 
 @register.filter

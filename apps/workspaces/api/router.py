@@ -1,12 +1,10 @@
 """Serves /api/v1 without Django's middleware: keys need no session, cookie or CSRF token."""
 
 import inspect
-import io
 from contextlib import suppress
 from functools import lru_cache
 from urllib.parse import unquote
 
-from django.core.handlers.asgi import ASGIRequest
 from django.http import StreamingHttpResponse
 from django.urls import Resolver404, ResolverMatch, get_resolver
 from rest_framework.response import Response
@@ -21,6 +19,7 @@ from apps.workspaces.runtime.asgi import (
     Send,
     headers_of,
     read_body,
+    request_of,
     send_bytes,
     until_hung_up,
 )
@@ -93,7 +92,5 @@ def _resolve(raw_path: bytes) -> ResolverMatch:
 
 
 def _run_plain(match: ResolverMatch, scope: Scope, body: bytes) -> Response:
-    request = ASGIRequest(scope, io.BytesIO(body))
-    request.META["CONTENT_LENGTH"] = str(len(body))  # A chunked request states none.
-    response: Response = match.func(request, **match.kwargs)
+    response: Response = match.func(request_of(scope, body), **match.kwargs)
     return response

@@ -1,9 +1,12 @@
 """Small ASGI pieces: bounded request bodies and plain answers."""
 
 import asyncio
+import io
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
+
+from django.core.handlers.asgi import ASGIRequest
 
 from konektor.services.errors import Refusal
 
@@ -28,7 +31,7 @@ def headers_of(scope: Scope) -> dict[str, str]:
     return {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
 
 
-async def read_body(receive: Receive, limit: int) -> bytes:
+async def read_body(receive: Receive, limit: int, advice: str = "") -> bytes:
     body = bytearray()
     while True:
         message = await receive()
@@ -36,10 +39,19 @@ async def read_body(receive: Receive, limit: int) -> bytes:
             raise ClientLeft
         body += message.get("body", b"")
         if len(body) > limit:
-            detail = f"The request is larger than the limit of {limit // MEGABYTE} MB."
+            detail = f"The request is larger than the limit of {limit // MEGABYTE} MB.{advice}"
             raise Refusal("body_too_large", detail, status=413)
         if not message.get("more_body"):
             return bytes(body)
+
+
+def request_of(scope: Scope, body: bytes, kind: type[ASGIRequest] = ASGIRequest) -> ASGIRequest:
+    try:
+        request = kind(scope, io.BytesIO(body))
+    except (ValueError, LookupError):
+        raise Refusal("invalid", "The request's address or Content-Type cannot be read.") from None
+    request.META["CONTENT_LENGTH"] = str(len(body))  # A chunked request states none.
+    return request
 
 
 async def send_bytes(

@@ -5,12 +5,11 @@ import gc
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 
-from django.conf import settings
 from django.urls import get_resolver
 
 from apps.workspaces.runtime import live
 from apps.workspaces.runtime.asgi import Receive, Scope, Send
-from apps.workspaces.runtime.process import log, network, process
+from apps.workspaces.runtime.process import network, process
 from apps.workspaces.runtime.sweeper import renew_forever, sweep_forever
 from apps.workspaces.runtime.tasks import take_tasks
 
@@ -23,7 +22,6 @@ services: list[Callable[[], AbstractAsyncContextManager[object]]] = []
 async def lifespan(scope: Scope, receive: Receive, send: Send) -> None:
     await receive()
     async with running():
-        log.info("Ready at %s", settings.KONEKTOR_URL)
         await send({"type": "lifespan.startup.complete"})
         await receive()
     await send({"type": "lifespan.shutdown.complete"})

@@ -5,7 +5,6 @@ crosses between the event loop and that thread twice for each middleware.
 """
 
 import asyncio
-import io
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 
@@ -25,6 +24,7 @@ from apps.workspaces.runtime.asgi import (
     headers_of,
     large_bodies,
     read_body,
+    request_of,
     send_bytes,
     until_hung_up,
 )
@@ -46,14 +46,13 @@ class PageHandler(ASGIHandler):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:  # type: ignore[override]
         try:
-            body = await read_body(receive, await _largest_body(scope))
+            response = await self._on_a_thread(scope, await _body_of(scope, receive))
         except ClientLeft:
             return
         except Refusal as refusal:
             text = refusal.detail.encode()
             await send_bytes(send, refusal.status, text, content_type=b"text/plain")
             return
-        response = await self._on_a_thread(scope, body)
         with until_hung_up(receive, send) as send_part:
             await self.send_response(response, send_part)
 
@@ -65,10 +64,7 @@ class PageHandler(ASGIHandler):
             return await run(self._warm, respond, self._respond, scope, body, True)
 
     def _respond(self, scope: Scope, body: bytes, stay_connected: bool) -> HttpResponseBase:
-        request, refusal = self.create_request(scope, io.BytesIO(body))
-        if request is None:
-            assert refusal
-            return refusal
+        request = request_of(scope, body, self.request_class)
         drop_if_dead()
         try:
             return self.get_response(request)
@@ -78,12 +74,14 @@ class PageHandler(ASGIHandler):
                 connection.close()
 
 
-async def _largest_body(scope: Scope) -> int:
+async def _body_of(scope: Scope, receive: Receive) -> bytes:
     """A stranger gets no more than a megabyte of our memory."""
     sizes = [size for start, size in large_bodies.items() if scope["path"].startswith(start)]
-    if sizes and scope["method"] == "POST" and await aside(_is_signed_in, scope):
-        return sizes[0]
-    return MEGABYTE
+    if not sizes or scope["method"] != "POST":
+        return await read_body(receive, MEGABYTE)
+    if await aside(_is_signed_in, scope):
+        return await read_body(receive, sizes[0])
+    return await read_body(receive, MEGABYTE, " Sign in again, and then send it once more.")
 
 
 def _is_signed_in(scope: Scope) -> bool:

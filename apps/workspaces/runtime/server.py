@@ -13,6 +13,7 @@ from django.db.migrations.executor import MigrationExecutor
 from apps.workspaces.rotation import check_keys
 from apps.workspaces.runtime import capacity, locks
 from apps.workspaces.runtime.asgi import DRAINING
+from apps.workspaces.runtime.process import log
 
 LAST_WAIT_SECONDS = 5
 
@@ -40,6 +41,11 @@ def ready_to_serve() -> Iterator[None]:
 
 
 class _Server(uvicorn.Server):
+    async def startup(self, sockets: list[socket] | None = None) -> None:
+        await super().startup(sockets)
+        if self.started:
+            log.info("Ready at %s", settings.KONEKTOR_URL)
+
     async def shutdown(self, sockets: list[socket] | None = None) -> None:
         """A long poll gets its usual answer, rather than a 500 when uvicorn's patience ends."""
         self.lifespan.state[DRAINING] = True

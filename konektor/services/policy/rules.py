@@ -139,8 +139,11 @@ def _check_lower_bounds(
     """`amount < 20` was not written for -5, nor `amount > 500` for -600.
 
     Such a rule says the same however low the number goes, and something else above zero.
+    `amount < 0` stops at zero, so it was written for them.
     """
     for name, value in negatives.items():
+        if holds and not holds_with({name: _with_negatives(value, lambda number: number * 0)}):
+            continue
         below = _with_negatives(value, lambda number: type(number)(-_FAR))
         above = _with_negatives(value, (lambda number: type(number)(_FAR)) if holds else abs)
         if holds_with({name: below}) == holds != holds_with({name: above}):

@@ -93,6 +93,7 @@ def test_a_rule_allows_exactly_what_it_says(when, allowed, other):
         ({"VALUE > 900": "deny"}, -1_000, "approve"),
         ({"VALUE > 100 || VALUE < -180": "deny"}, -120, "allow"),
         ({"VALUE < 0": "deny"}, -5, "deny"),
+        ({"VALUE < 0": "approve", "true": "deny"}, -5, "approve"),
     ],
 )
 def test_a_negative_number_needs_a_lower_bound(rules, value, expected):

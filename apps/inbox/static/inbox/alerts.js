@@ -60,6 +60,7 @@ async function askPermission() {
 export function raiseAlerts() {
   showCount();
   app.addEventListener("shown", showCount);
+  app.addEventListener("placed", showCount);
   app.addEventListener("notice", alertOf);
   sound.addEventListener("change", () => sound.checked && chime());
   notify.addEventListener("change", askPermission);

@@ -34,7 +34,7 @@ function connect() {
   socket.onmessage = ({ data }) => {
     heard = true;
     const notice = JSON.parse(data);
-    if (notice.html) showCard(notice.html);
+    if (notice.html) showCard(notice);
     if (["resync", "rights.changed"].includes(notice.type)) refresh();
     announce("notice", notice);
   };

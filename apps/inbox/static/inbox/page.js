@@ -54,19 +54,18 @@ async function load() {
 
 function show(fresh, isUpdate) {
   const focused = document.activeElement;
+  cardsSinceAsking.forEach((card) => placeCard(card, fresh));
   holdingStill(() => {
     morph(live(), fresh, isUpdate && underPointer("[data-steady]"));
-    if (!live().dataset.conversation) cardsSinceAsking.forEach(placeCard);
     restoreDrafts();
   });
   if (document.activeElement === document.body && focused.matches("a")) focused.focus({ preventScroll: true });
   announce("shown", { isUpdate });
 }
 
-export function showCard(html) {
-  cardsSinceAsking.push(html);
-  if (live().dataset.conversation) return;
-  holdingStill(() => placeCard(html));
+export function showCard(card) {
+  cardsSinceAsking.push(card);
+  holdingStill(() => placeCard(card, live()));
   announce("placed");
 }
 
