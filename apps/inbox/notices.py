@@ -15,7 +15,27 @@ from apps.workspaces.models import Workspace
 from apps.workspaces.runtime import rows
 from apps.workspaces.runtime.live import Notice, announce
 
+RIGHTS_CHANGED = "rights.changed"
+CONVERSATION_UPDATED = "conversation.updated"
+
 _ON_A_CARD = Q(status__in=ON_A_CARD)
+
+
+def sector_of(notice: Notice) -> str:
+    return str(notice.get("approval", notice).get("sector", ""))
+
+
+def conversation_in(notice: Notice) -> str | None:
+    if notice["type"] == CONVERSATION_UPDATED:
+        return str(notice["id"])
+    conversation_id: str | None = notice.get("approval", notice).get("conversation_id")
+    return conversation_id
+
+
+def call_on_a_card(notice: Notice) -> str | None:
+    if "approval" in notice:
+        return str(notice["approval"]["call"])
+    return str(notice["id"]) if notice.get("approval_id") else None
 
 
 def _card(kind: str, card: Approval) -> None:
@@ -48,10 +68,10 @@ def _about(call: Call, kind: str) -> Notice:
 
 @events.conversation_changed.subscribe
 def _conversation(conversation: Conversation) -> None:
-    notice = {"type": "conversation.updated", "id": conversation.pk, "status": conversation.status}
+    notice = {"type": CONVERSATION_UPDATED, "id": conversation.pk, "status": conversation.status}
     announce(notice, conversation.workspace_id, conversation.pk)
 
 
 @outbox.rights_changed.subscribe
 def _rights(workspace: Workspace) -> None:
-    announce({"type": "rights.changed"}, workspace.pk)
+    announce({"type": RIGHTS_CHANGED}, workspace.pk)

@@ -1,13 +1,14 @@
 """/ws/inbox: who may listen, and what they hear."""
 
 import json
+from contextlib import ExitStack
 
 import pytest
 from django.db import transaction
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from apps.inbox.sockets import pages
+from apps.inbox.sockets import rooms
 from apps.workspaces import outbox
 from apps.workspaces.models import Membership
 from tests.support.api import ok
@@ -186,11 +187,38 @@ def test_a_page_goes_on_hearing_after_a_card_that_cannot_be_drawn(team, monkeypa
     logged = []
     with as_page(team) as page:
         with monkeypatch.context() as patch:
-            patch.setattr(pages, "drawn_card", lambda *_: 1 / 0)
-            patch.setattr(pages.log, "exception", logged.append)
+            patch.setattr(rooms, "drawn_card", lambda *_: 1 / 0)
+            patch.setattr(rooms.log, "exception", logged.append)
             team.ask_refund(1, "c1")
             assert "html" not in heard_until(page, "approval.created")[-1]
         team.ask_refund(2, "c2")
 
         assert "html" in heard_until(page, "approval.created")[-1]
     assert len(logged) == 1
+
+
+def test_a_page_whose_sectors_change_is_sent_no_more_and_must_connect_again(team):
+    team.add_refund()
+    user, billing = team.new_member(), team.new_key("call", sector="billing")
+    with as_page(team, user) as page:
+        Membership.objects.filter(user=user).update(sectors=["sales"])
+        transaction.atomic(outbox.rights_changed.emit)(team.workspace)
+        ok(billing.call("Refund", {"order": "1", "amount": 1}))
+
+        with pytest.raises(ConnectionClosed) as closing:
+            heard_until(page, "approval.created")
+    assert closing.value.rcvd.code == 1013
+
+
+def test_a_key_gets_no_drawn_cards(team):
+    key = {"X-API-Key": team.new_key("decide").key}
+
+    assert_refused(lambda: listen(team, key, query="?page=1"))
+
+
+def test_every_page_of_a_team_gets_its_turn_to_load(team):
+    with ExitStack() as stack:
+        pages = [stack.enter_context(as_page(team)) for _ in range(4)]
+        team.say("Hello")
+
+        assert [json.loads(page.recv(15)) for page in pages] == [{"type": "resync"}] * 4

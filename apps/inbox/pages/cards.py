@@ -107,16 +107,25 @@ def board(actor: Actor, view: View, on_screen: list[str]) -> list[Shown]:
     return show(actor, [calls[key] for key in sorted(calls)])
 
 
-def drawn_card(actor: Actor, call_id: str) -> dict[str, str]:
-    """As on the board, with how many now wait. Nothing if the call has been erased since."""
+@dataclass(frozen=True)
+class Drawn:
+    html: str
+    waiting: str  # How many cards wait now.
+    approvers: list[str]  # The ids of members whose yes is still waiting for another.
+
+
+def drawn_card(actor: Actor, call_id: str) -> Drawn | None:
+    """As on the board. None if the call has been erased since."""
     actor = replace(actor, workspace=current_workspace(actor.workspace.pk))
     call = rows.first(Call, id=call_id, workspace_id=actor.workspace.pk)
     if call is None:
-        return {}
-    context = {"actor": actor, "shown": show(actor, [call])[0], "linked": True, "place": "?"}
+        return None
+    [shown] = show(actor, [call])
+    context = {"actor": actor, "shown": shown, "linked": True, "place": "?"}
     with timezone.override(actor.workspace.time_zone):
         html = render_to_string("inbox/card.html", context)
-    return {"html": html, "waiting": counted(tab_of(actor, APPROVAL).count)}
+    approvers = shown.card.approvers if shown.card and shown.is_undecided else []
+    return Drawn(html, counted(tab_of(actor, APPROVAL).count), [one["id"] for one in approvers])
 
 
 def _add_background(actor: Actor, shown: Shown) -> None:

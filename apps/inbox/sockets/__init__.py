@@ -4,9 +4,8 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 from channels.routing import URLRouter
 from django.urls import path, re_path
 
+from apps.inbox.sockets.consumers import NOT_ALLOWED, NoticeSocket, PageSocket
 from apps.inbox.sockets.listeners import query_of
-from apps.inbox.sockets.notices import NOT_ALLOWED, NoticeSocket
-from apps.inbox.sockets.pages import PageSocket
 from apps.inbox.widget.socket import widget_route
 from apps.workspaces.runtime.asgi import Receive, Scope, Send
 

@@ -42,7 +42,7 @@ def silence():
 
 def notices():
     """Sockets never hear that a card has closed."""
-    from apps.inbox.sockets.notices import NoticeSocket
+    from apps.inbox.sockets.consumers import NoticeSocket
 
     NoticeSocket.may_hear = lambda _, notice: notice["type"] == "approval.created"
 

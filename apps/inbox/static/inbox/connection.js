@@ -35,7 +35,7 @@ function connect() {
     heard = true;
     const notice = JSON.parse(data);
     if (notice.html) showCard(notice);
-    if (["resync", "rights.changed"].includes(notice.type)) refresh();
+    if (notice.type === "resync") refresh();
     announce("notice", notice);
   };
   socket.onclose = ({ code }) => drop(code === NOT_ALLOWED);
