@@ -101,7 +101,8 @@ def names_in(call: Any) -> Iterator[tuple[str, str]]:
 
 @sweep
 def roll_up() -> int:
-    done = rows.first(Progress, id=1, lock=True) or Progress.objects.create(id=1)
+    done = rows.first(Progress, id=1, lock=True)
+    done = done or Progress.objects.select_for_update().get_or_create(id=1)[0]
     horizon = id_at(timezone.now() - BEHIND)
     new_calls = Call.objects.filter(pk__gt=done.calls, pk__lt=horizon).order_by("pk")
     new_uses = ModelUse.objects.filter(pk__gt=done.uses, pk__lt=horizon).order_by("pk")

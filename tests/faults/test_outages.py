@@ -1,5 +1,6 @@
 """Parts of a cluster stop, and come back."""
 
+import itertools
 import signal
 import threading
 import time
@@ -67,9 +68,15 @@ def test_without_redis_work_is_accepted_and_inboxes_catch_up(cluster):
         assert "approval.closed" not in inbox.heard
         assert_refunded_once(cluster, "no-redis")
         eventually(lambda: cluster.one.texts("cut-off") == ["Hello", "Done: Hello"])
-        cluster.model.will(use("refund", {"order": "later", "amount": 1}))
-        cluster.one.say("Another, please", "no-redis")
-        eventually(lambda: "approval.created" in inbox.heard)
+        orders = itertools.count()
+
+        def hears_cards_again():
+            """Each process finds its own way back to Redis, so the first ones may be missed."""
+            cluster.model.will(use("refund", {"order": f"later-{next(orders)}", "amount": 1}))
+            cluster.one.say("Another, please", "no-redis")
+            return "approval.created" in inbox.heard
+
+        eventually(hears_cards_again, seconds=30)
 
 
 def test_an_outcome_that_comes_while_postgresql_is_down_is_kept(cluster):

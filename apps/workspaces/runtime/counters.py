@@ -29,7 +29,8 @@ class _Counters:
 
             try:
                 name = f"konektor:count:{key}"
-                steps = _redis().pipeline()
+                with self._lock:  # A second client would be collected, and close its pool in use.
+                    steps = _redis().pipeline()
                 steps.set(name, 0, ex=seconds, nx=True)
                 steps.incr(name)
                 steps.pttl(name)

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from functools import partial
 
 from tests.faults.storm.outside import AILMENTS
@@ -32,11 +33,19 @@ class Faults:
                         lasting.append(pool.submit(fault, self.die.uniform(0.2, 2.5)))
                 eventually(self._targets, seconds=180)
                 self._let_writes_reach(first + writes * (number + 1) / kills)
-                self.stage.kill(self.die.choice(eventually(self._targets, seconds=180)))
+                with self._a_write_unanswered() if number % 2 else nullcontext():
+                    self.stage.kill(self.die.choice(eventually(self._targets, seconds=180)))
                 self.done["kills"] += 1
         for fault in lasting:
             fault.result()
         self.stage.wait_until_ready()
+
+    @contextmanager
+    def _a_write_unanswered(self):
+        """The worst moment for a kill is not left to chance."""
+        with self.stage.shop.withholding_answers():
+            self._let_writes_reach(len(self.stage.shop.ledger) + 1)
+            yield
 
     def _others(self):
         stage = self.stage

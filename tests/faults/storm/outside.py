@@ -3,7 +3,9 @@
 import json
 import random
 import re
+import threading
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from tests.support.fake_model import FakeModel, use
@@ -43,13 +45,24 @@ class Shop(_Ailing, FakeServer):
     def __init__(self):
         super().__init__()
         self.ledger = []
+        self._answering = threading.Event()
+        self._answering.set()
         timeout = {"timeout_ms": 1000 * TOOL_TIMEOUT_SECONDS}
         self.tools = [stock_tool(self, retries=2, **timeout), refund_tool(self, **timeout)]
         self.on("POST", "/refunds", self._refund)
 
     def _refund(self, request):
         self.ledger.append(Write(time.time(), self.url + request.target, request.json))
+        self._answering.wait()
         return {"refunded": True}
+
+    @contextmanager
+    def withholding_answers(self):
+        self._answering.clear()
+        try:
+            yield
+        finally:
+            self._answering.set()
 
 
 class Model(_Ailing, FakeModel):
