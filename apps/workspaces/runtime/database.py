@@ -12,6 +12,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import Context
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, ParamSpec, TypeVar
@@ -40,6 +41,7 @@ DatabaseDown = (OperationalError, InterfaceError)
 class _PerThread(threading.local):
     last_used = 0.0
     remembered: dict[object, Any] | None = None
+    afterwards: list[Callable[[], object]] | None = None
 
 
 _here = _PerThread()
@@ -81,6 +83,19 @@ def remembered() -> dict[object, Any]:
     return {} if _here.remembered is None else _here.remembered
 
 
+def hand_to(
+    loop: asyncio.AbstractEventLoop, callback: Callable[[], object], context: Context
+) -> None:
+    """From a unit it goes with the results, and runs once their waiters have gone on.
+
+    So the loop is woken once, and whoever then listens for a notice has not missed it.
+    """
+    if _here.afterwards is None:
+        loop.call_soon_threadsafe(callback, context=context)
+    else:
+        _here.afterwards.append(partial(loop.call_soon, callback, context=context))
+
+
 @cache
 def _queue() -> queue.SimpleQueue[_Unit]:
     waiting = queue.SimpleQueue[_Unit]()
@@ -99,7 +114,7 @@ def _serve(waiting: queue.SimpleQueue[_Unit], largest: int) -> None:
         batch = [waiting.get()]
         while len(batch) < largest and not waiting.empty():
             batch.append(waiting.get())
-        _here.remembered = {}
+        _here.remembered, _here.afterwards = {}, []
         try:
             drop_if_dead()
             _commit(batch)
@@ -110,7 +125,7 @@ def _serve(waiting: queue.SimpleQueue[_Unit], largest: int) -> None:
                 connection.close()
         loop = batch[0].future.get_loop()
         if not loop.is_closed():
-            loop.call_soon_threadsafe(_resolve, batch)
+            loop.call_soon_threadsafe(_resolve, batch, _here.afterwards)
 
 
 def drop_if_dead() -> None:
@@ -150,7 +165,7 @@ def _under_savepoint(each: _Unit, database: Any) -> None:
         driver.execute("RELEASE unit")
 
 
-def _resolve(batch: list[_Unit]) -> None:
+def _resolve(batch: list[_Unit], afterwards: list[Callable[[], object]]) -> None:
     for each in batch:
         if each.future.cancelled():
             continue
@@ -160,3 +175,5 @@ def _resolve(batch: list[_Unit]) -> None:
             each.future.set_exception(each.error)
             # Its traceback leads back here, and the cycle would keep a refused request in memory.
             del each.future, each.error
+    for schedule in afterwards:
+        schedule()

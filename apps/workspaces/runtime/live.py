@@ -151,6 +151,8 @@ def _tell(topic: str, notice: Notice) -> None:
 
 
 def _collect(topics: tuple[UUID, ...], notice: Notice) -> None:
+    if not settings.KONEKTOR_REDIS_URL and not any(str(topic) in _listeners for topic in topics):
+        return
     if not _outgoing:
         spawn(_flush())
     _outgoing.append((topics, notice))

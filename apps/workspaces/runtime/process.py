@@ -4,11 +4,13 @@ import asyncio
 import logging
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar
 
 from django.conf import settings
 from django.db import connection
 
+from apps.workspaces.runtime.database import hand_to
 from apps.workspaces.runtime.statements import this_thread
 from apps.workspaces.runtime.trail import fresh_context
 from konektor.services.net.client import Network
@@ -51,7 +53,7 @@ def after_commit(callback: Callable[..., object], *args: object) -> None:
 
     def hand_to_loop() -> None:
         if process.loop:
-            process.loop.call_soon_threadsafe(callback, *args, context=context)
+            hand_to(process.loop, partial(callback, *args), context)
 
     this_thread.connection.on_commit(hand_to_loop, robust=True)
 
