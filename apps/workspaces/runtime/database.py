@@ -26,6 +26,7 @@ from django.db import (
     transaction,
 )
 
+from apps.workspaces.runtime.side_threads import run_on
 from apps.workspaces.runtime.trail import carried
 
 P = ParamSpec("P")
@@ -75,7 +76,7 @@ def aside(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> asyncio
             connection.close()
             raise
 
-    return asyncio.get_running_loop().run_in_executor(_side_threads, carried(run))
+    return run_on(_side_threads, carried(run))
 
 
 def remembered() -> dict[object, Any]:

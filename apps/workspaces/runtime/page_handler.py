@@ -6,6 +6,7 @@ crosses between the event loop and that thread twice for each middleware.
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib import import_module
 
 from django.conf import settings
@@ -29,6 +30,7 @@ from apps.workspaces.runtime.asgi import (
     until_hung_up,
 )
 from apps.workspaces.runtime.database import aside, drop_if_dead
+from apps.workspaces.runtime.side_threads import run_on
 from apps.workspaces.runtime.trail import fresh_context
 from konektor.services.errors import Refusal
 
@@ -57,13 +59,13 @@ class PageHandler(ASGIHandler):
             await self.send_response(response, send_part)
 
     async def _on_a_thread(self, scope: Scope, body: bytes) -> HttpResponseBase:
-        run, respond = asyncio.get_running_loop().run_in_executor, fresh_context().run
+        respond = partial(fresh_context().run, self._respond, scope, body)
         if self._warm_ones.locked():
-            return await run(self._spare, respond, self._respond, scope, body, False)
+            return await run_on(self._spare, partial(respond, stay_connected=False))
         async with self._warm_ones:
-            return await run(self._warm, respond, self._respond, scope, body, True)
+            return await run_on(self._warm, partial(respond, stay_connected=True))
 
-    def _respond(self, scope: Scope, body: bytes, stay_connected: bool) -> HttpResponseBase:
+    def _respond(self, scope: Scope, body: bytes, *, stay_connected: bool) -> HttpResponseBase:
         request = request_of(scope, body, self.request_class)
         drop_if_dead()
         try:
