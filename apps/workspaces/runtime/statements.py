@@ -47,6 +47,8 @@ class Statement:
     def __init__(self, text: str, parameters: Sequence[Any], columns: Sequence[Any] = ()) -> None:
         self._sqlite = connections[DEFAULT_DB_ALIAS].vendor == "sqlite"
         self._text = text % (("?",) * len(parameters)) if self._sqlite else text
+        # Django's own cursor for PostgreSQL quotes each value in Python; psycopg's sends them apart.
+        self._cursor_on = connections[DEFAULT_DB_ALIAS].Database.Cursor  # type: ignore[attr-defined]
         self._constants = parameters
         self._gives_rows = bool(columns) or " RETURNING " in text
         self._slots = [
@@ -72,7 +74,7 @@ class Statement:
             connection.validate_no_broken_transaction()
             connection.ensure_connection()
         try:
-            cursor = connection.connection.execute(self._text, parameters)
+            cursor = self._cursor_on(connection.connection).execute(self._text, parameters)
             return cursor.fetchall() if self._gives_rows else [], cursor.rowcount
         except Exception:
             with connection.wrap_database_errors:
