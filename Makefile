@@ -63,6 +63,7 @@ real-model: $(VENV)/base.installed
 
 screenshots: $(VENV)/dev.installed
 	@$(BIN)/python -m scripts.screenshots
+	@$(BIN)/python -m scripts.speed_chart
 
 stored-data: $(VENV)/dev.installed
 	@$(BIN)/python -m tests.stored.making

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from scripts import speed_chart
 from tests.docs.manual import MANUAL, PAGES, README, ROOT
 
 
@@ -43,3 +44,7 @@ def test_every_image_is_shown():
     shown = {file for page in PAGES for file, _ in links(page)}
 
     assert set((ROOT / "docs/images").iterdir()) - shown == set()
+
+
+def test_the_chart_shows_the_figures_of_its_table():
+    assert speed_chart.CHART.read_text() == speed_chart.chart(), "Run make screenshots."

@@ -47,7 +47,7 @@ class Statement:
     def __init__(self, text: str, parameters: Sequence[Any], columns: Sequence[Any] = ()) -> None:
         self._sqlite = connections[DEFAULT_DB_ALIAS].vendor == "sqlite"
         self._text = text % (("?",) * len(parameters)) if self._sqlite else text
-        # Django's own cursor for PostgreSQL quotes each value in Python; psycopg's sends them apart.
+        # Django's cursor for PostgreSQL quotes each value in Python; psycopg's sends them apart.
         self._cursor_on = connections[DEFAULT_DB_ALIAS].Database.Cursor  # type: ignore[attr-defined]
         self._constants = parameters
         self._gives_rows = bool(columns) or " RETURNING " in text
