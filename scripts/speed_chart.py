@@ -7,7 +7,7 @@ from pathlib import Path
 DOCS = Path(__file__).parents[1] / "docs"
 CHART = DOCS / "images" / "speed.svg"
 WIDTH, BARS_START, LONGEST_BAR, LINE = 720, 160, 490, 20
-OURS, THEIRS, INK = "#7c3aed", "#c4c4cc", "#27272a"
+OURS, THEIRS, INK = "#0f766e", "#c4c4cc", "#27272a"
 
 
 def first_table(text: str) -> list[list[str]]:
