@@ -59,11 +59,12 @@ class PageHandler(ASGIHandler):
             await self.send_response(response, send_part)
 
     async def _on_a_thread(self, scope: Scope, body: bytes) -> HttpResponseBase:
-        respond = partial(fresh_context().run, self._respond, scope, body)
-        if self._warm_ones.locked():
-            return await run_on(self._spare, partial(respond, stay_connected=False))
+        is_warm = not self._warm_ones.locked()
+        respond = partial(fresh_context().run, self._respond, scope, body, stay_connected=is_warm)
+        if not is_warm:
+            return await run_on(self._spare, respond)
         async with self._warm_ones:
-            return await run_on(self._warm, partial(respond, stay_connected=True))
+            return await run_on(self._warm, respond)
 
     def _respond(self, scope: Scope, body: bytes, *, stay_connected: bool) -> HttpResponseBase:
         request = request_of(scope, body, self.request_class)
