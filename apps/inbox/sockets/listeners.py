@@ -1,11 +1,10 @@
 """Who is at the other end of an inbox socket."""
 
-from importlib import import_module
 from urllib.parse import parse_qsl
 
 from django.conf import settings
 from django.contrib.auth import get_user
-from django.http import HttpRequest, parse_cookie
+from django.http import HttpRequest
 from django.http.request import split_domain_port, validate_host
 
 from apps.workspaces.access import Actor
@@ -31,8 +30,7 @@ def socket_actor(scope: asgi.Scope) -> Actor | None:
     if not _is_same_origin(headers):
         return None
     request = HttpRequest()
-    session_key = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME)
-    request.session = import_module(settings.SESSION_ENGINE).SessionStore(session_key)
+    request.session = asgi.session_of(scope)
     request.user = get_user(request)
     # A page names its workspace, since another tab may have switched the session's.
     if slug := query_of(scope).get("workspace"):

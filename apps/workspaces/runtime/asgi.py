@@ -4,9 +4,13 @@ import asyncio
 import io
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from typing import Any
 
+from django.conf import settings
+from django.contrib.sessions.backends.base import SessionBase
 from django.core.handlers.asgi import ASGIRequest
+from django.http import parse_cookie
 
 from konektor.services.errors import Refusal
 
@@ -29,6 +33,13 @@ class ClientLeft(Exception):
 
 def headers_of(scope: Scope) -> dict[str, str]:
     return {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
+
+
+def session_of(scope: Scope) -> SessionBase:
+    """For what is served ahead of the middleware. Reading from it queries the database."""
+    key = parse_cookie(headers_of(scope).get("cookie", "")).get(settings.SESSION_COOKIE_NAME)
+    session: SessionBase = import_module(settings.SESSION_ENGINE).SessionStore(key)
+    return session
 
 
 async def read_body(receive: Receive, limit: int, advice: str = "") -> bytes:

@@ -7,13 +7,10 @@ crosses between the event loop and that thread twice for each middleware.
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from importlib import import_module
 
-from django.conf import settings
 from django.contrib.auth import SESSION_KEY
 from django.core.handlers.asgi import ASGIHandler, ASGIRequest
 from django.db import connection
-from django.http import parse_cookie
 from django.http.response import HttpResponseBase
 
 from apps.workspaces.runtime.asgi import (
@@ -22,11 +19,11 @@ from apps.workspaces.runtime.asgi import (
     Receive,
     Scope,
     Send,
-    headers_of,
     large_bodies,
     read_body,
     request_of,
     send_bytes,
+    session_of,
     until_hung_up,
 )
 from apps.workspaces.runtime.database import aside, drop_if_dead
@@ -88,5 +85,4 @@ async def _body_of(scope: Scope, receive: Receive) -> bytes:
 
 
 def _is_signed_in(scope: Scope) -> bool:
-    key = parse_cookie(headers_of(scope).get("cookie", "")).get(settings.SESSION_COOKIE_NAME)
-    return SESSION_KEY in import_module(settings.SESSION_ENGINE).SessionStore(key)
+    return SESSION_KEY in session_of(scope)
